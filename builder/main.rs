@@ -1,1 +1,11 @@
-fn main(){}
+//! `builder` turns a short YAML recipe into a faster toolchain that can be trusted.
+//! `docs/architecture.md` has the map of the modules.
+
+mod error;
+mod progress;
+mod recipe;
+mod settings;
+mod store;
+mod yaml;
+
+fn main() {}

@@ -1,0 +1,72 @@
+//! The `build` key: which build system makes the product, and from what.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Name, Variable};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "BuildKeys", into = "BuildKeys")]
+pub struct Build {
+    pub system: BuildSystem,
+    pub inputs: Vec<Name>,
+    pub check: Option<String>,
+    pub env: BTreeMap<Variable, String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum BuildSystem {
+    Script(String),
+}
+
+/// The keys that each choose a build system.
+pub(super) const KINDS: [&str; 1] = ["script"];
+
+/// How the product is built.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct BuildKeys {
+    /// Bash that builds in a writable copy of the source and installs into `$OUT`.
+    script: Option<String>,
+    /// The inputs that the build sees under `$INPUTS`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<Name>,
+    /// Bash that runs after the build that ships, for suites that need the build tree.
+    check: Option<String>,
+    /// Variables for the build. Flags such as `CFLAGS` come before those of the stage.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    env: BTreeMap<Variable, String>,
+}
+
+impl TryFrom<BuildKeys> for Build {
+    type Error = String;
+
+    fn try_from(keys: BuildKeys) -> Result<Self, String> {
+        let systems = [keys.script.map(BuildSystem::Script)];
+        let system = super::exactly_one(KINDS.into_iter().zip(systems))?;
+        Ok(Self {
+            system,
+            inputs: keys.inputs,
+            check: keys.check,
+            env: keys.env,
+        })
+    }
+}
+
+impl From<Build> for BuildKeys {
+    fn from(build: Build) -> Self {
+        let mut keys = Self {
+            inputs: build.inputs,
+            check: build.check,
+            env: build.env,
+            ..Self::default()
+        };
+        match build.system {
+            BuildSystem::Script(script) => keys.script = Some(script),
+        }
+        keys
+    }
+}

@@ -1,0 +1,109 @@
+//! Recipes: finding the file, and reading it into one checked `Target` per triple.
+
+mod build;
+mod bundled;
+mod dist;
+mod image;
+mod options;
+mod require;
+mod resolve;
+mod schema;
+mod source;
+mod spec;
+#[cfg(test)]
+mod tests;
+mod triple;
+mod words;
+mod workload;
+
+use std::path::{Path, PathBuf};
+
+pub use build::*;
+pub use dist::*;
+pub use image::*;
+pub use require::*;
+pub use resolve::Choices;
+pub use schema::json_schema;
+pub use source::{Origin, Source};
+pub use spec::*;
+pub use triple::*;
+pub use words::*;
+pub use workload::*;
+
+use crate::error::{Context, Error, Result, suggest};
+use crate::store::Store;
+use crate::yaml;
+
+/// The newest version of the recipe format.
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    /// The file or bundled name as the user gave it, for the commands that messages propose.
+    pub argument: PathBuf,
+    /// Where relative paths start. Absolute.
+    pub folder: PathBuf,
+    pub lock_file: PathBuf,
+    /// The options that are on.
+    pub options: Vec<String>,
+    pub targets: Vec<Target>,
+}
+
+impl Recipe {
+    /// Reads the file `argument`, or else the bundled recipe of that name.
+    pub fn load(argument: &Path, choices: &Choices, store: &Store) -> Result<Self> {
+        let name = argument.to_string_lossy();
+        let (file, lock_file) =
+            if !argument.is_file() && bundled::names().any(|bundled| bundled == name) {
+                (
+                    bundled::file(&name, store)?,
+                    store.root().join(format!("recipe-locks/{name}.lock")),
+                )
+            } else if argument.is_dir() {
+                return Err(Error::usage(format!(
+                    "{name} is a folder; name the recipe file in it"
+                )));
+            } else if argument.exists() {
+                (argument.to_owned(), argument.with_extension("lock"))
+            } else {
+                return Err(
+                    Error::usage(format!("there is no file or bundled recipe `{name}`"))
+                        .help(suggest(&name, bundled::names())),
+                );
+            };
+        if lock_file == file {
+            return Err(Error::usage(format!(
+                "{name} has the name of a lock; name the recipe beside it"
+            )));
+        }
+        let (targets, options) = resolve::resolve(yaml::read(&file)?, choices)?;
+        let folder = std::path::absolute(&file)
+            .at(&file)?
+            .parent()
+            .map(Path::to_owned)
+            .unwrap_or_default();
+        Ok(Self {
+            argument: argument.to_owned(),
+            folder,
+            lock_file,
+            options,
+            targets,
+        })
+    }
+}
+
+/// The value of the one key that was given, among keys that exclude each other.
+fn exactly_one<'a, T>(keys: impl IntoIterator<Item = (&'a str, Option<T>)>) -> Result<T, String> {
+    let (all, values): (Vec<&str>, Vec<Option<T>>) = keys.into_iter().unzip();
+    let mut given = all
+        .iter()
+        .zip(values)
+        .filter_map(|(key, value)| Some((key, value?)));
+    match (given.next(), given.next()) {
+        (Some((_, value)), None) => Ok(value),
+        (Some((first, _)), Some((second, _))) => {
+            Err(format!("`{first}` and `{second}` exclude each other"))
+        }
+        (None, _) => Err(format!("one of the keys `{}` is needed", all.join("`, `"))),
+    }
+}

@@ -1,0 +1,162 @@
+//! Where the source and each input come from.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{InnerPath, Name, Pattern};
+use crate::store::Sha256;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "SourceKeys", into = "SourceKeys")]
+pub struct Source {
+    pub origin: Origin,
+    pub subdir: Option<InnerPath>,
+    pub paths: Vec<Pattern>,
+    pub patches: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Origin {
+    Git {
+        repository: String,
+        rev: Option<String>,
+    },
+    Path(PathBuf),
+    Url {
+        url: String,
+        sha256: Option<Sha256>,
+    },
+    Crate {
+        name: Name,
+        version: Name,
+    },
+    Debian(Name),
+    Deb(Name),
+    Recipe(PathBuf),
+}
+
+/// A tree of files. Give exactly one of `git`, `path`, `url`, `crate`, `debian`, `deb`, `recipe`.
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct SourceKeys {
+    /// A git repository: a URL, or a path on this machine.
+    git: Option<String>,
+    /// With `git`: a branch, tag or commit. `HEAD` by default.
+    rev: Option<String>,
+    /// A folder on this machine, less what `.gitignore` names.
+    path: Option<PathBuf>,
+    /// An archive or a single file to download.
+    url: Option<String>,
+    /// With `url`: the download's hash. Without it, the lock pins the first download.
+    sha256: Option<Sha256>,
+    /// A published crate.
+    #[serde(rename = "crate")]
+    krate: Option<Name>,
+    /// With `crate`: its exact version.
+    version: Option<Name>,
+    /// A Debian source package: upstream's tarballs, without Debian's patches.
+    debian: Option<Name>,
+    /// A Debian binary package.
+    deb: Option<Name>,
+    /// Another recipe, for what it installs.
+    recipe: Option<PathBuf>,
+    /// The folder that becomes the root.
+    subdir: Option<InnerPath>,
+    /// Only these files and folders are kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    paths: Vec<Pattern>,
+    /// Patch files, applied in order as by `patch -p1`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    patches: Vec<PathBuf>,
+}
+
+/// The keys that each choose a kind of source.
+pub(super) const KINDS: [&str; 7] = ["git", "path", "url", "crate", "debian", "deb", "recipe"];
+
+impl TryFrom<SourceKeys> for Source {
+    type Error = String;
+
+    fn try_from(mut keys: SourceKeys) -> Result<Self, String> {
+        let krate = keys.krate.map(|name| match keys.version.take() {
+            Some(version) => Ok(Origin::Crate { name, version }),
+            None => Err("`crate` needs a `version`"),
+        });
+        let origins = [
+            keys.git.map(|repository| Origin::Git {
+                repository,
+                rev: keys.rev.take(),
+            }),
+            keys.path.map(Origin::Path),
+            keys.url.map(|url| Origin::Url {
+                url,
+                sha256: keys.sha256.take(),
+            }),
+            krate.transpose()?,
+            keys.debian.map(Origin::Debian),
+            keys.deb.map(Origin::Deb),
+            keys.recipe.map(Origin::Recipe),
+        ];
+        let origin = super::exactly_one(KINDS.into_iter().zip(origins))?;
+        let strays = [
+            ("rev", keys.rev.is_some(), "git"),
+            ("sha256", keys.sha256.is_some(), "url"),
+            ("version", keys.version.is_some(), "crate"),
+        ];
+        if let Some((key, _, kind)) = strays.iter().find(|stray| stray.1) {
+            return Err(format!("`{key}` goes only with `{kind}`"));
+        }
+        Ok(Self {
+            origin,
+            subdir: keys.subdir,
+            paths: keys.paths,
+            patches: keys.patches,
+        })
+    }
+}
+
+impl From<Source> for SourceKeys {
+    fn from(source: Source) -> Self {
+        let rest = Self {
+            subdir: source.subdir,
+            paths: source.paths,
+            patches: source.patches,
+            ..Self::default()
+        };
+        match source.origin {
+            Origin::Git { repository, rev } => Self {
+                git: Some(repository),
+                rev,
+                ..rest
+            },
+            Origin::Path(path) => Self {
+                path: Some(path),
+                ..rest
+            },
+            Origin::Url { url, sha256 } => Self {
+                url: Some(url),
+                sha256,
+                ..rest
+            },
+            Origin::Crate { name, version } => Self {
+                krate: Some(name),
+                version: Some(version),
+                ..rest
+            },
+            Origin::Debian(name) => Self {
+                debian: Some(name),
+                ..rest
+            },
+            Origin::Deb(name) => Self {
+                deb: Some(name),
+                ..rest
+            },
+            Origin::Recipe(file) => Self {
+                recipe: Some(file),
+                ..rest
+            },
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! A recipe as resolved for one target: options and overrides applied, every key checked.
+
+use std::collections::{BTreeMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Build, Dist, Image, Name, Pattern, Require, Source, System, Triple, Work, Workload};
+use crate::error::{Error, Result, suggest};
+use crate::yaml::Node;
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Spec {
+    /// The version of the recipe format.
+    pub schema: u32,
+    pub name: Name,
+    pub version: Name,
+    pub source: Source,
+    pub image: Image,
+    /// Further trees, which steps find under `$INPUTS/NAME`.
+    #[serde(default)]
+    pub inputs: BTreeMap<Name, Source>,
+    /// The input that holds the target's SDK, or an older C library.
+    pub sysroot: Option<Name>,
+    pub build: Build,
+    /// What the profiles are gathered on.
+    #[serde(default)]
+    pub train: Vec<Workload>,
+    /// What the gain is measured on. Never trained on.
+    #[serde(default)]
+    pub benchmark: Vec<Workload>,
+    /// What the unpacked tarball must pass.
+    #[serde(default)]
+    pub test: Vec<Workload>,
+    #[serde(default)]
+    pub optimize: Optimize,
+    #[serde(default)]
+    pub require: Require,
+    #[serde(default)]
+    pub dist: Dist,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Optimize {
+    /// Compile with a profile of the training.
+    pub pgo: bool,
+    /// The installed programs and libraries that BOLT lays out anew.
+    pub bolt: Vec<Pattern>,
+    /// Options for `llvm-bolt`. Each replaces the default of the same name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bolt_flags: Vec<String>,
+}
+
+impl Optimize {
+    pub fn is_on(&self) -> bool {
+        self.pgo || !self.bolt.is_empty()
+    }
+}
+
+/// The recipe of one target.
+#[derive(Debug, Clone)]
+pub struct Target {
+    pub triple: Triple,
+    pub spec: Spec,
+    typed: Node,
+}
+
+impl Target {
+    pub(super) fn resolve(triple: Triple, typed: Node) -> Result<Self> {
+        let target = Self {
+            triple,
+            spec: typed.decode()?,
+            typed,
+        };
+        target.check_inputs()?;
+        for (list, entries) in [
+            ("train", &target.spec.train),
+            ("benchmark", &target.spec.benchmark),
+            ("test", &target.spec.test),
+        ] {
+            target.check_workloads(list, entries)?;
+        }
+        target.check_optimize()?;
+        Ok(target)
+    }
+
+    /// An error that shows the line of a path of keys and list positions.
+    pub fn error(&self, path: &[&str], message: impl std::fmt::Display) -> Error {
+        self.typed.locate(path).error(message)
+    }
+
+    /// Fails unless `name`, typed at `path`, is one of the recipe's inputs.
+    pub fn check_input(&self, path: &[&str], name: &str) -> Result<()> {
+        if self.spec.inputs.contains_key(name) {
+            return Ok(());
+        }
+        let known = self.spec.inputs.keys().map(|name| &**name);
+        Err(self
+            .error(path, format_args!("`inputs` has no `{name}`"))
+            .help(suggest(name, known)))
+    }
+
+    fn check_inputs(&self) -> Result<()> {
+        self.spec
+            .sysroot
+            .iter()
+            .try_for_each(|name| self.check_input(&["sysroot"], name))?;
+        self.spec
+            .build
+            .inputs
+            .iter()
+            .try_for_each(|name| self.check_input(&["build", "inputs"], name))
+    }
+
+    fn check_workloads(&self, list: &str, entries: &[Workload]) -> Result<()> {
+        let mut names = HashSet::new();
+        for (index, entry) in entries.iter().enumerate() {
+            let index = &index.to_string();
+            if !names.insert(&entry.name) {
+                return Err(self.error(
+                    &[list, index, "name"],
+                    format_args!("`{list}` has two entries named `{}`", entry.name),
+                ));
+            }
+            entry
+                .inputs
+                .iter()
+                .flatten()
+                .try_for_each(|name| self.check_input(&[list, index, "inputs"], name))?;
+            match entry
+                .work()
+                .map_err(|message| self.error(&[list, index], message))?
+            {
+                Work::Run(_) => {}
+                Work::Profiles(input) if list == "train" => {
+                    self.check_input(&[list, index, "profiles"], input)?
+                }
+                Work::Profiles(_) => {
+                    return Err(self.error(
+                        &[list, index, "profiles"],
+                        "`profiles` belongs in `train` only",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_optimize(&self) -> Result<()> {
+        let Spec {
+            optimize, train, ..
+        } = &self.spec;
+        if optimize.is_on() && train.is_empty() {
+            return Err(self
+                .error(
+                    &["optimize"],
+                    "PGO and BOLT need a profile, and `train` has no entry",
+                )
+                .help("add an entry to `train` that runs the program as its users do"));
+        }
+        if optimize.bolt.is_empty() {
+            return Ok(());
+        }
+        if self.triple.system != System::Linux {
+            return Err(self
+                .error(
+                    &["optimize", "bolt"],
+                    format_args!(
+                        "BOLT rewrites ELF files only, so not those of {}",
+                        self.triple
+                    ),
+                )
+                .help("set `optimize: {bolt: []}` under this target"));
+        }
+        if train.iter().all(|entry| entry.profiles.is_some()) {
+            return Err(self.error(
+                &["optimize", "bolt"],
+                "BOLT needs a `train` entry that runs the program; `profiles` serves PGO only",
+            ));
+        }
+        Ok(())
+    }
+}

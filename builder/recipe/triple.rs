@@ -1,0 +1,115 @@
+//! Target triples.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::suggest;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Triple {
+    pub arch: Arch,
+    pub system: System,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Arch {
+    X86_64,
+    Aarch64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum System {
+    Linux,
+    Mac,
+    WindowsGnu,
+    WindowsMsvc,
+}
+
+const KNOWN: [(&str, Arch, System); 7] = [
+    ("x86_64-unknown-linux-gnu", Arch::X86_64, System::Linux),
+    ("aarch64-unknown-linux-gnu", Arch::Aarch64, System::Linux),
+    ("x86_64-apple-darwin", Arch::X86_64, System::Mac),
+    ("aarch64-apple-darwin", Arch::Aarch64, System::Mac),
+    ("x86_64-pc-windows-gnu", Arch::X86_64, System::WindowsGnu),
+    ("x86_64-pc-windows-msvc", Arch::X86_64, System::WindowsMsvc),
+    (
+        "aarch64-pc-windows-msvc",
+        Arch::Aarch64,
+        System::WindowsMsvc,
+    ),
+];
+
+impl Triple {
+    /// This machine's.
+    pub const HOST: Self = Self {
+        arch: if cfg!(target_arch = "aarch64") {
+            Arch::Aarch64
+        } else {
+            Arch::X86_64
+        },
+        system: if cfg!(target_os = "macos") {
+            System::Mac
+        } else if cfg!(all(windows, target_env = "gnu")) {
+            System::WindowsGnu
+        } else if cfg!(windows) {
+            System::WindowsMsvc
+        } else {
+            System::Linux
+        },
+    };
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        KNOWN.iter().map(|known| known.0)
+    }
+
+    pub fn is_windows(self) -> bool {
+        matches!(self.system, System::WindowsGnu | System::WindowsMsvc)
+    }
+
+    /// The ending of programs' names.
+    pub fn exe(self) -> &'static str {
+        if self.is_windows() { ".exe" } else { "" }
+    }
+}
+
+impl fmt::Display for Triple {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known = KNOWN
+            .iter()
+            .find(|&&(_, arch, system)| Self { arch, system } == *self);
+        f.pad(known.map_or("unknown", |known| known.0))
+    }
+}
+
+impl FromStr for Triple {
+    type Err = String;
+
+    /// `host` stands for this machine's triple.
+    fn from_str(text: &str) -> Result<Self, String> {
+        match KNOWN.iter().find(|known| known.0 == text) {
+            Some(&(_, arch, system)) => Ok(Self { arch, system }),
+            None if text == "host" => Ok(Self::HOST),
+            None => Err(format!(
+                "unknown target `{text}`; {}",
+                suggest(text, Self::names())
+            )),
+        }
+    }
+}
+
+impl TryFrom<String> for Triple {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Triple> for String {
+    fn from(triple: Triple) -> Self {
+        triple.to_string()
+    }
+}

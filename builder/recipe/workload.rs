@@ -1,0 +1,54 @@
+//! The entries of `train`, `benchmark` and `test`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Label, Name, Regex, Time};
+
+/// Something to run on the installed product, starting in an empty writable folder.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Workload {
+    pub name: Label,
+    /// Bash, stopping at the first failure.
+    pub run: Option<String>,
+    /// In `train`, in place of `run`: the input that holds raw profiles gathered elsewhere.
+    pub profiles: Option<Name>,
+    /// The inputs that it sees. By default those it names as `$INPUTS/NAME`, or else all.
+    pub inputs: Option<Vec<Name>>,
+    pub retry: Option<Retry>,
+    /// The time after which it is stopped and counts as failed.
+    pub timeout: Option<Time>,
+}
+
+/// Runs a failed entry again.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// Only when a line of the log, or the exit status, matches.
+    pub on: Regex,
+    /// At most this many times more.
+    #[serde(default = "once")]
+    pub times: u8,
+}
+
+fn once() -> u8 {
+    1
+}
+
+/// What an entry does.
+pub enum Work<'a> {
+    Run(&'a str),
+    Profiles(&'a Name),
+}
+
+impl Workload {
+    pub fn work(&self) -> Result<Work<'_>, String> {
+        super::exactly_one([
+            ("run", self.run.as_deref().map(Work::Run)),
+            ("profiles", self.profiles.as_ref().map(Work::Profiles)),
+        ])
+    }
+}
