@@ -2,6 +2,8 @@
 //! `docs/architecture.md` has the map of the modules.
 
 mod error;
+mod fetch;
+mod image;
 mod progress;
 mod recipe;
 mod settings;

@@ -1,7 +1,9 @@
 //! What differs from machine to machine, and so never stands in a recipe.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
@@ -11,6 +13,8 @@ use crate::yaml;
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     pub debian: Debian,
+    /// By the start of the URLs that they open.
+    credentials: BTreeMap<String, Credential>,
     /// The folder of the locks that all `builder` processes of this machine share.
     locks: Option<PathBuf>,
     /// The file that these came from, or would come from.
@@ -22,7 +26,22 @@ pub struct Settings {
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Debian {
     pub mirror: Option<String>,
+    pub security_mirror: Option<String>,
     pub keyring: Option<PathBuf>,
+    /// Whether an index past its `Valid-Until` may be used. By default, as apt is set.
+    pub accept_expired: Option<bool>,
+}
+
+/// With `username`, the secret is its password; without, a bearer token.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Credential {
+    username: Option<String>,
+    #[serde(alias = "password")]
+    token: Option<String>,
+    /// The environment variable that holds the secret.
+    #[serde(alias = "password-env")]
+    token_env: Option<String>,
 }
 
 impl Settings {
@@ -55,6 +74,47 @@ impl Settings {
     /// A path typed in the settings. Relative ones start at the file's folder.
     pub fn path(&self, typed: &Path) -> PathBuf {
         self.file.parent().unwrap_or(Path::new("")).join(typed)
+    }
+
+    /// The longest entry of `credentials` that `url` starts with, and its `Authorization` value.
+    pub fn authorization(&self, url: &str) -> Result<Option<(&str, String)>> {
+        // Only at a slash: a secret for `https://a.test` must not go to `https://a.test.evil`.
+        let found = self.credentials.iter().rfind(|(prefix, _)| {
+            let rest = url.strip_prefix(prefix.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                && prefix.trim_end_matches('/').contains("://")
+        });
+        let Some((prefix, credential)) = found else {
+            return Ok(None);
+        };
+        let fault = |what: &str| {
+            Error::usage(format!(
+                "{}: `credentials` for {prefix}: {what}",
+                self.file.display()
+            ))
+        };
+        let secret = match (&credential.token, &credential.token_env) {
+            (Some(secret), None) => secret.clone(),
+            (None, Some(name)) => std::env::var(name)
+                .map_err(|_| fault(&format!("the variable {name} is not set")))?,
+            _ => {
+                return Err(fault(
+                    "give one of `token`, `token-env`, `password` and `password-env`",
+                ));
+            }
+        };
+        let secret = secret.trim_end_matches(['\r', '\n']);
+        if secret.contains(char::is_control) {
+            return Err(fault("the secret must be one line"));
+        }
+        let value = match &credential.username {
+            Some(user) => format!(
+                "Basic {}",
+                BASE64_STANDARD.encode(format!("{user}:{secret}"))
+            ),
+            None => format!("Bearer {secret}"),
+        };
+        Ok(Some((prefix, value)))
     }
 
     pub fn locks(&self) -> PathBuf {

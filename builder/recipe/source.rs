@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{InnerPath, Name, Pattern};
+use super::{InnerPath, Name, Package, Pattern};
 use crate::store::Sha256;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -14,6 +14,7 @@ pub struct Source {
     pub origin: Origin,
     pub subdir: Option<InnerPath>,
     pub paths: Vec<Pattern>,
+    pub exclude: Vec<Pattern>,
     pub patches: Vec<PathBuf>,
 }
 
@@ -33,7 +34,7 @@ pub enum Origin {
         version: Name,
     },
     Debian(Name),
-    Deb(Name),
+    Deb(Package),
     Recipe(PathBuf),
 }
 
@@ -60,7 +61,7 @@ struct SourceKeys {
     /// A Debian source package: upstream's tarballs, without Debian's patches.
     debian: Option<Name>,
     /// A Debian binary package.
-    deb: Option<Name>,
+    deb: Option<Package>,
     /// Another recipe, for what it installs.
     recipe: Option<PathBuf>,
     /// The folder that becomes the root.
@@ -68,6 +69,9 @@ struct SourceKeys {
     /// Only these files and folders are kept.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     paths: Vec<Pattern>,
+    /// These files and folders are left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    exclude: Vec<Pattern>,
     /// Patch files, applied in order as by `patch -p1`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     patches: Vec<PathBuf>,
@@ -80,6 +84,13 @@ impl TryFrom<SourceKeys> for Source {
     type Error = String;
 
     fn try_from(mut keys: SourceKeys) -> Result<Self, String> {
+        if [&keys.git, &keys.url]
+            .into_iter()
+            .flatten()
+            .any(|url| holds_secret(url))
+        {
+            return Err("the URL holds a password, which the manifest would publish; put it under `credentials` in the settings".to_owned());
+        }
         let krate = keys.krate.map(|name| match keys.version.take() {
             Some(version) => Ok(Origin::Crate { name, version }),
             None => Err("`crate` needs a `version`"),
@@ -112,9 +123,18 @@ impl TryFrom<SourceKeys> for Source {
             origin,
             subdir: keys.subdir,
             paths: keys.paths,
+            exclude: keys.exclude,
             patches: keys.patches,
         })
     }
+}
+
+fn holds_secret(url: &str) -> bool {
+    let host = url
+        .split_once("://")
+        .and_then(|(_, rest)| rest.split('/').next());
+    host.and_then(|host| host.rsplit_once('@'))
+        .is_some_and(|(user, _)| user.contains(':'))
 }
 
 impl From<Source> for SourceKeys {
@@ -122,6 +142,7 @@ impl From<Source> for SourceKeys {
         let rest = Self {
             subdir: source.subdir,
             paths: source.paths,
+            exclude: source.exclude,
             patches: source.patches,
             ..Self::default()
         };

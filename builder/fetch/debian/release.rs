@@ -1,0 +1,188 @@
+//! A suite's `InRelease` file: the signed list of its indexes, and the root of all trust in them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use pgp::composed::{CleartextSignedMessage, Deserializable, SignedPublicKey};
+use pgp::crypto::hash::HashAlgorithm;
+use pgp::packet::SignatureType;
+use serde::{Deserialize, Serialize};
+
+use super::Debian;
+use super::index::field;
+use crate::error::{Context, Error, Result};
+use crate::fetch::web::shown;
+use crate::settings::Settings;
+use crate::store::Sha256;
+
+/// How long a verified file is used without asking the mirror again.
+const REUSE: Duration = Duration::from_secs(600);
+const MAX_BYTES: u64 = 16 << 20;
+const KEYRINGS: [&str; 2] = [
+    "/usr/share/keyrings/debian-archive-keyring.gpg",
+    "/usr/share/keyrings/debian-archive-keyring.pgp",
+];
+
+#[derive(Serialize, Deserialize)]
+pub struct Release {
+    /// The hashes of the `main` component's indexes, by their paths under `main/`.
+    pub indexes: BTreeMap<String, Sha256>,
+    /// Whether indexes are also served under their hashes, where an update cannot replace them.
+    pub by_hash: bool,
+    read: SystemTime,
+}
+
+impl Release {
+    /// `None` if no mirror has the suite.
+    pub fn load(debian: &Debian<'_>, suite: &str) -> Result<Option<Self>> {
+        let (store, mirrors) = (debian.store, debian.mirrors()?);
+        let (keyring_file, keyring) = keyring(debian.settings)?;
+        let key = Sha256::of_json(&(
+            1,
+            mirrors.of(suite),
+            suite,
+            Sha256::of(&keyring),
+            mirrors.accept_expired,
+        ))?;
+        let recent = |release: &Self| release.read.elapsed().is_ok_and(|age| age < REUSE);
+        if let Some(release) = store.record("debian-releases", key).filter(recent)
+            && !debian.fresh
+        {
+            return Ok(Some(release));
+        }
+        let read = |url: &str| -> Result<Option<Self>> {
+            let Some(file) = debian.web.get(url)? else {
+                return Ok(None);
+            };
+            if file.size > MAX_BYTES {
+                return Err(Error::failed(format!(
+                    "{} is larger than the limit of 16 MiB",
+                    shown(url)
+                )));
+            }
+            let text = verified(&store.bytes(file)?, &keyring).map_err(|error| {
+                error.help(format!(
+                    "the keyring is {}; `debian.keyring` in the settings names another",
+                    keyring_file.display()
+                ))
+            });
+            text.and_then(|text| Self::parse(&text, suite, mirrors.accept_expired))
+                .map(Some)
+                .context(|| shown(url))
+        };
+        let mut first_error = None;
+        for mirror in mirrors.of(suite) {
+            match read(&format!("{mirror}/dists/{suite}/InRelease")) {
+                Ok(Some(release)) => {
+                    store.set_record("debian-releases", key, &release)?;
+                    return Ok(Some(release));
+                }
+                Ok(None) => {}
+                Err(error) => drop(first_error.get_or_insert(error)),
+            }
+        }
+        first_error.map_or(Ok(None), Err)
+    }
+
+    fn parse(text: &str, suite: &str, accept_expired: bool) -> Result<Self> {
+        // One key signs all suites, so a good signature alone does not say which this is.
+        let names = [field(text, "Codename"), field(text, "Suite")];
+        if !names.contains(&suite) {
+            return Err(Error::failed(format!(
+                "it describes `{}`, and not `{suite}`",
+                names[0]
+            )));
+        }
+        let valid_until = field(text, "Valid-Until");
+        if !accept_expired && time(valid_until).is_some_and(|end| end < SystemTime::now()) {
+            return Err(Error::failed(format!("the index expired on {valid_until}"))
+                .help("use a mirror that is up to date; for a snapshot, set `debian.accept-expired: true`"));
+        }
+        let indexes = field(text, "SHA256").lines().filter_map(|line| {
+            let mut words = line.split_whitespace();
+            let sha256 = words.next()?.parse().ok()?;
+            Some((words.nth(1)?.strip_prefix("main/")?.to_owned(), sha256))
+        });
+        Ok(Self {
+            indexes: indexes.collect(),
+            by_hash: field(text, "Acquire-By-Hash") == "yes",
+            read: SystemTime::now(),
+        })
+    }
+}
+
+fn keyring(settings: &Settings) -> Result<(PathBuf, Vec<u8>)> {
+    let named = settings
+        .debian
+        .keyring
+        .as_ref()
+        .map(|file| settings.path(file));
+    let file = named.or_else(|| {
+        KEYRINGS
+            .iter()
+            .map(PathBuf::from)
+            .find(|file| file.exists())
+    });
+    let file = file.ok_or_else(|| {
+        Error::usage("there is no keyring to verify Debian's indexes with").help(format!(
+            "install the package debian-archive-keyring, or set `debian.keyring` in {}",
+            settings.file.display()
+        ))
+    })?;
+    let bytes = std::fs::read(&file)
+        .map_err(|error| Error::usage(format!("`debian.keyring`: {}: {error}", file.display())))?;
+    Ok((file, bytes))
+}
+
+/// The text that a key of the keyring has signed, and nothing around it.
+fn verified(file: &[u8], keyring: &[u8]) -> Result<String> {
+    let (message, _) = CleartextSignedMessage::from_armor(file)
+        .map_err(|_| Error::failed("it has no readable signature"))?;
+    let (keys, _) =
+        SignedPublicKey::from_reader_many(keyring).context(|| "cannot read the keyring")?;
+    let keys: Vec<SignedPublicKey> = keys
+        .flatten()
+        .filter(|key| key.details.revocation_signatures.is_empty())
+        .collect();
+    let text = message.signed_text();
+    let weak = [
+        HashAlgorithm::Md5,
+        HashAlgorithm::Sha1,
+        HashAlgorithm::Ripemd160,
+    ];
+    let mut strong = message.signatures().iter().filter(|signature| {
+        signature
+            .hash_alg()
+            .is_some_and(|hash| !weak.contains(&hash))
+    });
+    let good = strong.any(|signature| {
+        keys.iter().any(|key| {
+            signature.verify(key, text.as_bytes()).is_ok()
+                || key.public_subkeys.iter().any(|subkey| {
+                    let mut kinds = subkey.signatures.iter().map(|signature| signature.typ());
+                    !kinds.any(|kind| kind == Some(SignatureType::SubkeyRevocation))
+                        && signature.verify(subkey, text.as_bytes()).is_ok()
+                })
+        })
+    });
+    if !good {
+        return Err(Error::failed(
+            "its signature is bad, or by no key of the keyring",
+        ));
+    }
+    Ok(text.replace("\r\n", "\n"))
+}
+
+/// A date such as `Tue, 29 Dec 2026 18:33:18 UTC`. The format allows no other zone.
+fn time(date: &str) -> Option<SystemTime> {
+    const MONTHS: [&str; 12] = [
+        "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
+    ];
+    let words: Vec<&str> = date.split_whitespace().collect();
+    let [_, day, month, year, clock, ..] = words.as_slice() else {
+        return None;
+    };
+    let month = 1 + MONTHS.iter().position(|name| name == month)?;
+    humantime::parse_rfc3339(&format!("{year}-{month:02}-{day:0>2}T{clock:0>8}Z")).ok()
+}

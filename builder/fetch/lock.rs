@@ -1,0 +1,200 @@
+//! The lock file: what each source, input and image resolved to, by hash.
+//! Pins are filed by who asked and what was asked for, and never name a mirror.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Context, Error, Result};
+use crate::store::{Sha256, files};
+use crate::yaml;
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum LockMode {
+    /// Keeps the pins that there are, and adds those that are missing.
+    Extend,
+    /// A missing pin is an error.
+    Frozen,
+    /// Resolves anew: everything, or only `image`, `source` or the input of this name.
+    Update(Option<String>),
+}
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pin {
+    /// A commit, or the version of a package.
+    pub version: Option<String>,
+    /// The hash of a single download.
+    pub sha256: Option<Sha256>,
+    /// The hashes of several downloads, by their place in an archive.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, Sha256>,
+}
+
+type Pins = BTreeMap<String, BTreeMap<String, Pin>>;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    version: u32,
+    #[serde(default)]
+    pins: Pins,
+}
+
+/// Filled once in a run. Whoever fills it holds it meanwhile, so nothing is resolved twice.
+type Slot = Arc<Mutex<Option<Pin>>>;
+
+pub struct Lock {
+    path: PathBuf,
+    mode: LockMode,
+    before: Pins,
+    used: Mutex<BTreeMap<(String, String), Slot>>,
+}
+
+impl Lock {
+    pub fn open(path: &Path, mode: LockMode) -> Result<Self> {
+        Ok(Self {
+            path: path.to_owned(),
+            before: read(path, &mode)?,
+            mode,
+            used: Mutex::default(),
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn is_updating(&self) -> bool {
+        matches!(self.mode, LockMode::Update(_))
+    }
+
+    /// What `owner` has pinned for `key`. `resolve` is called if the mode wants a new pin.
+    pub fn pin(
+        &self,
+        owner: &str,
+        key: &str,
+        resolve: impl FnOnce() -> Result<Pin>,
+    ) -> Result<Pin> {
+        let slot = hold(&self.used)
+            .entry((owner.to_owned(), key.to_owned()))
+            .or_default()
+            .clone();
+        let mut slot = hold(&slot);
+        if let Some(pin) = &*slot {
+            return Ok(pin.clone());
+        }
+        let earlier = self.before.get(owner).and_then(|pins| pins.get(key));
+        let pin = match (&self.mode, earlier) {
+            (LockMode::Update(name), _) if name.as_ref().is_none_or(|name| name == owner) => {
+                resolve()?
+            }
+            (_, Some(pin)) => pin.clone(),
+            (LockMode::Frozen, None) => {
+                return Err(Error::failed(format!(
+                    "{} has no pin for `{key}`, and --locked forbids adding one",
+                    self.path.display()
+                ))
+                .help("run `builder lock RECIPE`, and keep the lock beside the recipe"));
+            }
+            (_, None) => resolve()?,
+        };
+        Ok(slot.insert(pin).clone())
+    }
+
+    /// A field that this kind of pin must have, and that an edit may have taken out.
+    pub fn required<T>(&self, owner: &str, field: Option<T>) -> Result<T> {
+        field.ok_or_else(|| {
+            Error::usage(format!(
+                "{}: the pin of `{owner}` is incomplete",
+                self.path.display()
+            ))
+            .help(format!("run `builder lock RECIPE --update {owner}`"))
+        })
+    }
+
+    /// Writes the file, if this run has changed a pin.
+    pub fn save(&self) -> Result<()> {
+        if self.mode == LockMode::Frozen {
+            return Ok(());
+        }
+        // Read again, since a run for another target may have added its pins meanwhile.
+        let on_disk = read(&self.path, &self.mode)?;
+        let mut pins = match self.mode {
+            LockMode::Update(None) => Pins::new(),
+            _ => on_disk.clone(),
+        };
+        for (owner, used) in self.used_pins() {
+            for (key, pin) in used {
+                let earlier = self.before.get(&owner).and_then(|pins| pins.get(&key));
+                let owned = pins.entry(owner.clone()).or_default();
+                if earlier != Some(&pin) || !owned.contains_key(&key) {
+                    owned.insert(key, pin);
+                }
+            }
+        }
+        if pins == on_disk && read(&self.path, &LockMode::Frozen).is_ok() && self.path.exists() {
+            return Ok(());
+        }
+        let version = VERSION;
+        let text = serde_json::to_string_pretty(&Stored { version, pins })? + "\n";
+        files::write_atomically(&self.path, text.as_bytes()).context(|| "cannot write the lock")
+    }
+
+    /// A lock of only the pins that this run used.
+    pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({"version": VERSION, "pins": self.used_pins()})
+    }
+
+    fn used_pins(&self) -> Pins {
+        let slots = hold(&self.used).clone();
+        let mut pins = Pins::new();
+        for ((owner, key), slot) in slots {
+            if let Some(pin) = hold(&slot).clone() {
+                pins.entry(owner).or_default().insert(key, pin);
+            }
+        }
+        pins
+    }
+}
+
+fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn read(path: &Path, mode: &LockMode) -> Result<Pins> {
+    if !path.exists() {
+        return Ok(Pins::new());
+    }
+    // JSON is YAML, whose reader here takes any encoding and shows the line of a fault.
+    let root = yaml::read(path);
+    let version = root.as_ref().ok().and_then(|root| root.get("version"));
+    if let Some(node) = version
+        && let Ok(found) = node.decode::<u32>()
+        && found != VERSION
+    {
+        let message = format!("the lock has version {found}, and this builder knows {VERSION}");
+        return Err(node.place.error(message).help("upgrade builder"));
+    }
+    match root.and_then(|root| root.decode::<Stored>()) {
+        Ok(stored) => Ok(stored.pins),
+        // Only a file that was a lock is replaced: `Cargo.yaml` would have `Cargo.lock` beside it.
+        Err(_) if *mode == LockMode::Update(None) && was_a_lock(path) => Ok(Pins::new()),
+        Err(error) => {
+            Err(error
+                .help("restore the lock, or make a new one with `builder lock RECIPE --update`"))
+        }
+    }
+}
+
+fn was_a_lock(path: &Path) -> bool {
+    std::fs::read(path).is_ok_and(|bytes| {
+        let text = String::from_utf8_lossy(&bytes);
+        text.trim().is_empty() || text.contains("\"pins\"")
+    })
+}

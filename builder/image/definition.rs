@@ -1,0 +1,143 @@
+//! Follows an image's chain of `from`, through files and bundled names, into one definition.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+use serde::Serialize;
+
+use crate::error::{Error, Result, suggest};
+use crate::fetch::debian::{RELEASE, Selection};
+use crate::recipe::{Image, ImageDefinition};
+use crate::yaml;
+
+static IMAGES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/images");
+
+const MAX_CHAIN: usize = 16;
+
+#[derive(Default)]
+pub struct Definition {
+    /// For people: `llvm`, or `llvm+flex`.
+    pub name: String,
+    pub selection: Selection,
+    pub layout: Layout,
+    pub env: BTreeMap<String, String>,
+}
+
+/// What is done to the packages' files. Paths have no leading slash.
+#[derive(Default, Serialize)]
+pub struct Layout {
+    pub remove: Vec<String>,
+    pub links: BTreeMap<String, String>,
+    pub path: Vec<String>,
+}
+
+impl Definition {
+    pub fn read(image: &Image, folder: &Path) -> Result<Self> {
+        let definition = match image {
+            Image::Named(name) => Self::named(name, folder, 0)?,
+            Image::Defined(typed) => Self::of(typed, folder, 0)?,
+        };
+        if definition.selection.packages.is_empty() && definition.selection.bare.is_empty() {
+            return Err(Error::usage("the image is empty").help("give it `from` or `packages`"));
+        }
+        Ok(definition)
+    }
+
+    fn named(name: &str, folder: &Path, depth: usize) -> Result<Self> {
+        if depth > MAX_CHAIN {
+            return Err(Error::usage(format!(
+                "the image `{name}` is made from itself, or from more than {MAX_CHAIN} others"
+            )));
+        }
+        let file = folder.join(name);
+        let bundled = IMAGES
+            .get_file(format!("{name}.yaml"))
+            .and_then(|file| file.contents_utf8());
+        let root = match bundled {
+            Some(text) => yaml::parse(name, text)?,
+            None if name == "host" => {
+                return Err(Error::usage("an image cannot be made `from: host`")
+                    .help("install the packages on this machine, or start `from: llvm`"));
+            }
+            None if file.is_file() => yaml::read(&file)?,
+            None => {
+                let names = IMAGES
+                    .files()
+                    .filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"));
+                return Err(
+                    Error::usage(format!("there is no bundled image or file `{name}`"))
+                        .help(suggest(name, names.chain(["host"]))),
+                );
+            }
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            ..Self::of(&root.decode()?, file.parent().unwrap_or(folder), depth)?
+        })
+    }
+
+    fn of(typed: &ImageDefinition, folder: &Path, depth: usize) -> Result<Self> {
+        let mut all = match &typed.from {
+            Some(name) => Self::named(name, folder, depth + 1)?,
+            None => Self {
+                name: "debian".to_owned(),
+                selection: Selection {
+                    release: RELEASE.to_owned(),
+                    ..Selection::default()
+                },
+                ..Self::default()
+            },
+        };
+        let added = typed.packages.len() + typed.bare_packages.len();
+        match typed.packages.first() {
+            Some(only) if added == 1 => all.name += &format!("+{only}"),
+            _ if added > 0 => all.name += &format!("+{added}"),
+            _ => {}
+        }
+        let Self {
+            selection,
+            layout,
+            env,
+            ..
+        } = &mut all;
+        if let Some(release) = &typed.release {
+            selection.release = release.to_string();
+        }
+        selection.packages.extend(typed.packages.iter().cloned());
+        selection.bare.extend(typed.bare_packages.iter().cloned());
+        selection
+            .without
+            .extend(typed.without.iter().map(ToString::to_string));
+        layout
+            .remove
+            .extend(typed.remove.iter().map(|path| path.inner().to_owned()));
+        let links = typed.links.iter();
+        layout.links.extend(
+            links.map(|(link, target)| (link.inner().to_owned(), target.inner().to_owned())),
+        );
+        layout
+            .path
+            .splice(..0, typed.path.iter().map(|path| path.inner().to_owned()));
+        env.extend(
+            typed
+                .env
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.clone())),
+        );
+        Ok(all)
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn every_bundled_image_reads() {
+    for name in IMAGES
+        .files()
+        .filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"))
+    {
+        let definition = Definition::read(&Image::Named(name.to_owned()), Path::new("")).unwrap();
+        let mut packages = definition.selection.packages.iter();
+        assert!(packages.any(|package| package.name() == "bash"), "{name}");
+    }
+}
