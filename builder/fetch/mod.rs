@@ -7,7 +7,9 @@ mod folder;
 pub mod git;
 mod lock;
 mod patch;
+mod retry;
 mod scope;
+mod url;
 mod web;
 
 use std::path::Path;
@@ -17,10 +19,10 @@ pub use scope::Scope;
 pub use web::side_by_side;
 
 use crate::error::{Context, Error, Result};
-use crate::progress::Activity;
+
 use crate::recipe::{Origin, Source};
 use crate::settings::Settings;
-use crate::store::{Digest, Entry, Sha256, Store, TreeBuilder, TreeId};
+use crate::store::{Digest, Sha256, Store, TreeId};
 
 pub struct Fetcher<'a> {
     pub store: &'a Store,
@@ -69,7 +71,7 @@ impl<'a> Fetcher<'a> {
         }
     }
 
-    /// The tree of a source, with its `subdir`, `paths` and `patches` applied in that order.
+    /// The tree of a source, with its `subdir`, `paths`, `exclude` and `patches` applied in that order.
     pub fn source(&self, request: &Request<'_>) -> Result<Fetched> {
         let fetch = || -> Result<Fetched> {
             let scope = Scope::of(request.source);
@@ -114,8 +116,20 @@ impl<'a> Fetcher<'a> {
             (_, Some(rev)) => Err(Error::usage(format!(
                 "there is no revision `{rev}`: only `git` and `path` sources have revisions"
             ))),
-            (Origin::Url { url, sha256 }, None) => {
-                self.url(name, url, *sha256, scope).map(Fetched::from)
+            (
+                Origin::Url {
+                    url,
+                    sha256,
+                    unpack,
+                },
+                None,
+            ) => {
+                let download = url::pinned(self, name, url, *sha256)?;
+                let tree = match unpack {
+                    Some(false) => url::single(self.store, url, download),
+                    _ => url::unpacked(self.store, url, download, request.source.subdir.as_deref()),
+                };
+                tree.map(Fetched::from)
             }
             (Origin::Crate { name, .. }, None) => Err(Error::usage(format!(
                 "cannot fetch the crate `{name}`: give its archive as a `url`"
@@ -131,43 +145,5 @@ impl<'a> Fetcher<'a> {
     /// The content of `url`. With a hash that the store knows, nothing is downloaded.
     pub fn download(&self, url: &str, sha256: Option<Sha256>) -> Result<Digest> {
         self.web.download(&[url.to_owned()], sha256)
-    }
-
-    fn url(&self, name: &str, url: &str, typed: Option<Sha256>, scope: &Scope) -> Result<TreeId> {
-        let download = |sha256: Option<Sha256>| {
-            if let Some(known) = sha256.and_then(|sha256| self.store.find(sha256)) {
-                return Ok(known);
-            }
-            let activity = Activity::start(format_args!("download {url}"));
-            let digest = self.download(url, sha256)?;
-            activity.finish("done");
-            Ok::<_, Error>(digest)
-        };
-        let digest = match typed {
-            Some(_) => download(typed)?,
-            None => {
-                let pin = self.lock.pin(name, &format!("url {url}"), || {
-                    Ok(Pin {
-                        sha256: Some(download(None)?.sha256),
-                        ..Pin::default()
-                    })
-                })?;
-                download(Some(self.lock.required(name, pin.sha256)?)).map_err(|error| {
-                    error.help(format!(
-                        "if the file was changed on purpose, run `builder lock RECIPE --update {name}`"
-                    ))
-                })?
-            }
-        };
-        let Some(tree) = archive::unpack(self.store, digest).context(|| url)? else {
-            let mut tree = TreeBuilder::new(self.store);
-            let executable = false;
-            tree.insert(&web::file_name(url), Entry::File { digest, executable })?;
-            return tree.finish();
-        };
-        // Those who have listed the archive will start `subdir` with its top folder.
-        let inner = archive::without_top_folder(self.store, tree)?;
-        let names_top = !scope.fits(self.store, inner)? && scope.fits(self.store, tree)?;
-        Ok(if names_top { tree } else { inner })
     }
 }

@@ -75,10 +75,6 @@ impl Scope {
         self.covers(path) || self.roots.iter().any(|root| below(root, path).is_some())
     }
 
-    pub(super) fn fits(&self, store: &Store, tree: TreeId) -> Result<bool> {
-        Ok(store.subtree(tree, &self.subdir)?.is_some())
-    }
-
     pub(super) fn narrow(&self, store: &Store, tree: TreeId) -> Result<TreeId> {
         let Some(tree) = store.subtree(tree, &self.subdir)? else {
             let error = Error::failed(format!("`subdir`: there is no folder `{}`", self.subdir));

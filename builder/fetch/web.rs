@@ -9,14 +9,13 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::{StatusCode, Url, header};
 
+use super::retry::{Failure, with_retries};
 use crate::error::{Context, Error, Result};
 use crate::settings::Settings;
 use crate::store::{Digest, Sha256, Store};
 
 const MAX_BYTES: u64 = 16 << 30;
 const AT_ONCE: usize = 8;
-/// The waits before each further attempt.
-const PAUSES_MS: [u64; 3] = [200, 800, 2400];
 /// How long a server may stay silent.
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -27,17 +26,6 @@ pub struct Web<'a> {
     pub(super) proxy: OnceLock<reqwest::Proxy>,
     /// Made late, because reading the system's certificates would slow a run with nothing to do.
     client: OnceLock<Result<Client>>,
-}
-
-enum Failure {
-    Passing(Error),
-    Lasting(Error),
-}
-
-impl<E: Into<Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self::Lasting(error.into())
-    }
 }
 
 impl<'a> Web<'a> {
@@ -88,20 +76,7 @@ impl<'a> Web<'a> {
                     shown(url)
                 ))
             })?;
-        let mut pauses = PAUSES_MS.into_iter();
-        let error = loop {
-            match (self.attempt(&parsed), pauses.next()) {
-                (Ok(found), _) => return Ok(found),
-                (Err(Failure::Passing(_)), Some(pause)) => {
-                    std::thread::sleep(Duration::from_millis(pause));
-                }
-                (Err(Failure::Passing(error)), None) => {
-                    break error.within(format_args!("{} attempts failed", PAUSES_MS.len() + 1));
-                }
-                (Err(Failure::Lasting(error)), _) => break error,
-            }
-        };
-        Err(error.within(format_args!("cannot download {}", shown(url))))
+        with_retries(|| self.attempt(&parsed)).context(|| format!("cannot download {}", shown(url)))
     }
 
     fn attempt(&self, url: &Url) -> Result<Option<Digest>, Failure> {
@@ -202,20 +177,6 @@ pub(super) fn shown(url: &str) -> String {
     let host_end = rest.find('/').unwrap_or(rest.len());
     let host_start = rest[..host_end].rfind('@').map_or(0, |at| at + 1);
     format!("{scheme}://{}", &rest[host_start..])
-}
-
-/// The name that a download which is no archive gets.
-pub(super) fn file_name(url: &str) -> String {
-    let name = Url::parse(url).ok().and_then(|url| {
-        let last = url.path_segments()?.next_back()?;
-        Some(
-            percent_encoding::percent_decode_str(last)
-                .decode_utf8_lossy()
-                .replace(['/', '\0'], "_"),
-        )
-    });
-    name.filter(|name| !matches!(name.as_str(), "" | "." | ".."))
-        .unwrap_or_else(|| "download".to_owned())
 }
 
 /// Maps `items` on several threads, in order, and starts no more after a failure.

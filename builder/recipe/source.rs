@@ -28,6 +28,7 @@ pub enum Origin {
     Url {
         url: String,
         sha256: Option<Sha256>,
+        unpack: Option<bool>,
     },
     Crate {
         name: Name,
@@ -53,6 +54,8 @@ struct SourceKeys {
     url: Option<String>,
     /// With `url`: the download's hash. Without it, the lock pins the first download.
     sha256: Option<Sha256>,
+    /// With `url`: false keeps an archive as one file.
+    unpack: Option<bool>,
     /// A published crate.
     #[serde(rename = "crate")]
     krate: Option<Name>,
@@ -104,6 +107,7 @@ impl TryFrom<SourceKeys> for Source {
             keys.url.map(|url| Origin::Url {
                 url,
                 sha256: keys.sha256.take(),
+                unpack: keys.unpack.take(),
             }),
             krate.transpose()?,
             keys.debian.map(Origin::Debian),
@@ -114,6 +118,7 @@ impl TryFrom<SourceKeys> for Source {
         let strays = [
             ("rev", keys.rev.is_some(), "git"),
             ("sha256", keys.sha256.is_some(), "url"),
+            ("unpack", keys.unpack.is_some(), "url"),
             ("version", keys.version.is_some(), "crate"),
         ];
         if let Some((key, _, kind)) = strays.iter().find(|stray| stray.1) {
@@ -156,8 +161,13 @@ impl From<Source> for SourceKeys {
                 path: Some(path),
                 ..rest
             },
-            Origin::Url { url, sha256 } => Self {
+            Origin::Url {
+                url,
+                sha256,
+                unpack,
+            } => Self {
                 url: Some(url),
+                unpack,
                 sha256,
                 ..rest
             },

@@ -95,6 +95,21 @@ impl Git {
             ))
     }
 
+    /// For long commands, which would otherwise go on after builder was killed.
+    pub fn ending_with_us(mut self) -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            use rustix::process::{Signal, set_parent_process_death_signal};
+            use std::os::unix::process::CommandExt;
+            // SAFETY: the closure makes one system call, and allocates nothing.
+            unsafe {
+                self.0
+                    .pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::TERM))?))
+            };
+        }
+        self
+    }
+
     /// Starts git with pipes on all three streams.
     pub fn spawn(mut self) -> Result<Child> {
         self.0

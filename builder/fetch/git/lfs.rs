@@ -120,6 +120,7 @@ fn filtered<'p>(
 fn download(repository: &Repository<'_>, scratch: &Path, url: &str, digest: Digest) -> Result<()> {
     let mut git = Git::at(scratch)
         .with_credentials(repository.fetcher.settings, url)?
+        .ending_with_us()
         .env("GIT_LFS_SKIP_SMUDGE", "0")
         .args([
             "-c",

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 
 pub use command::Git;
 
+use super::retry::{Failure, with_retries};
 use super::web::shown;
 use super::{Fetcher, Pin, Scope};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, Kind, Result};
 use crate::progress::Activity;
 use crate::store::{Sha256, TreeBuilder, TreeId};
 
@@ -58,7 +59,7 @@ impl<'a> Repository<'a> {
     pub fn around(fetcher: &'a Fetcher<'a>, folder: &Path) -> Result<Self> {
         let prefix = Git::at(folder).args(["rev-parse", "--show-prefix"]).text();
         let prefix = prefix.map_err(|error| Error {
-            kind: crate::error::Kind::Usage,
+            kind: Kind::Usage,
             ..error.within(folder.display())
         })?;
         let real = std::fs::canonicalize(folder).at(folder)?;
@@ -138,11 +139,12 @@ impl<'a> Repository<'a> {
 
     /// Brings every branch and tag of a remote repository, with its whole history.
     pub fn fetch_history(&self) -> Result<()> {
+        // As `--unshallow`, which would fail if another process had just done the same.
         let deepen = self
             .folder
             .join("shallow")
             .exists()
-            .then_some("--unshallow");
+            .then_some("--depth=2147483647");
         let flags: Vec<&str> = deepen.into_iter().chain(["--prune"]).collect();
         self.fetch(
             &flags,
@@ -204,14 +206,23 @@ impl<'a> Repository<'a> {
         // We hold the only lock that counts, so this one was left by a git that was killed.
         let _ = std::fs::remove_file(self.folder.join("shallow.lock"));
         let activity = Activity::start(format_args!("fetch {}", self.name()));
-        self.git()
-            .with_credentials(self.fetcher.settings, url)?
-            .args(["fetch", "-q", "--no-tags", "--update-head-ok"])
-            .args(flags)
-            .args(["--", url])
-            .args(refspecs)
-            .text()
-            .context(|| format!("cannot fetch {}", self.name()))?;
+        // A pack arrives whole or not at all, so a commit that is here has its files.
+        let command = [
+            "-c",
+            "fetch.unpackLimit=1",
+            "fetch",
+            "-q",
+            "--no-tags",
+            "--update-head-ok",
+        ];
+        self.reach(url, || {
+            self.git()
+                .args(command)
+                .args(flags)
+                .args(["--", url])
+                .args(refspecs)
+        })
+        .context(|| format!("cannot fetch {}", self.name()))?;
         activity.finish("done");
         Ok(())
     }
@@ -219,10 +230,16 @@ impl<'a> Repository<'a> {
     /// The commit of a remote branch or tag, found without a download.
     fn advertised(&self, rev: &str) -> Result<Option<String>> {
         let url = self.remote.as_deref().unwrap_or_default();
-        let listed = Git::at(self.fetcher.store.root())
-            .with_credentials(self.fetcher.settings, url)?
-            .args(["ls-remote", "--", url, rev, &format!("{rev}^{{}}")])
-            .text()
+        let listed = self
+            .reach(url, || {
+                Git::at(self.fetcher.store.root()).args([
+                    "ls-remote",
+                    "--",
+                    url,
+                    rev,
+                    &format!("{rev}^{{}}"),
+                ])
+            })
             .context(|| format!("cannot reach {}", self.name()))?;
         // In the order that git itself tries them. `^{}` is the commit behind an annotated tag.
         let names = ["", "refs/", "refs/tags/", "refs/heads/"]
@@ -234,6 +251,33 @@ impl<'a> Repository<'a> {
             .collect();
         let mut found = names.filter_map(|name| refs.iter().find(|(_, listed)| *listed == name));
         Ok(found.next().map(|(commit, _)| (*commit).to_owned()))
+    }
+
+    /// Runs a command that talks to a server, and again if the fault may pass.
+    fn reach(&self, url: &str, command: impl Fn() -> Git) -> Result<String> {
+        const PASSING: [&str; 7] = [
+            "early EOF",
+            "RPC failed",
+            "returned error: 5",
+            "returned error: 429",
+            "Connection reset",
+            "timed out",
+            "Empty reply",
+        ];
+        with_retries(|| {
+            let git = command().with_credentials(self.fetcher.settings, url)?;
+            git.ending_with_us()
+                .env("LC_ALL", "C")
+                .text()
+                .map_err(|error| {
+                    let said = error.to_string();
+                    if PASSING.iter().any(|words| said.contains(words)) {
+                        Failure::Passing(error)
+                    } else {
+                        Failure::Lasting(error)
+                    }
+                })
+        })
     }
 
     fn commit(&self, rev: &str) -> Option<String> {
