@@ -1,13 +1,23 @@
 //! `builder` turns a short YAML recipe into a faster toolchain that can be trusted.
 //! `docs/architecture.md` has the map of the modules.
 
+mod cli;
+mod dist;
 mod error;
+mod exec;
 mod fetch;
 mod image;
+mod inspect;
+mod pipeline;
+mod plan;
 mod progress;
 mod recipe;
+mod runner;
 mod settings;
+mod step;
 mod store;
 mod yaml;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

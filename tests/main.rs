@@ -1,1 +1,4 @@
+//! End-to-end tests: the real binary, real compilers and real servers. `ci/test.sh` sets them up.
 
+mod pipeline;
+mod project;

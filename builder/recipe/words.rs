@@ -127,12 +127,6 @@ impl Pattern {
     }
 }
 
-impl Regex {
-    pub fn is_match(&self, text: &str) -> bool {
-        regex::Regex::new(self).is_ok_and(|regex| regex.is_match(text))
-    }
-}
-
 /// A time: seconds, or a number with a unit, as in `90s`, `10m` or `1h 30m`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

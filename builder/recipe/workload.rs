@@ -15,7 +15,7 @@ pub struct Workload {
     pub run: Option<String>,
     /// In `train`, in place of `run`: the input that holds raw profiles gathered elsewhere.
     pub profiles: Option<Name>,
-    /// The inputs that it sees. By default those it names as `$INPUTS/NAME`, or else all.
+    /// The inputs that it sees, all by default. Naming them spares a new run when others change.
     pub inputs: Option<Vec<Name>>,
     pub retry: Option<Retry>,
     /// The time after which it is stopped and counts as failed.

@@ -1,0 +1,94 @@
+//! `builder build`.
+
+use std::path::PathBuf;
+
+use super::Output;
+use super::setup::RecipeArgs;
+use crate::error::{Error, Result};
+use crate::pipeline::{Request, Shipped};
+use crate::plan::Variant;
+
+/// Build, optimise and check a recipe, and write its tarballs
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  builder build lua\n  builder build calc.yaml --profiles dist --out again"
+)]
+pub struct Args {
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
+    request: RequestArgs,
+    /// The output folder
+    #[arg(long, value_name = "DIR", default_value = "dist")]
+    out: PathBuf,
+    /// After a failure, finish the other steps and targets
+    #[arg(long)]
+    keep_going: bool,
+}
+
+#[derive(clap::Args)]
+pub struct RequestArgs {
+    /// Build this revision of the source
+    #[arg(long)]
+    rev: Option<String>,
+    /// Do not train: use a profiles archive, or those of an earlier output folder
+    #[arg(long, value_name = "PATH")]
+    profiles: Option<PathBuf>,
+    /// Pack the instrumented build, for training elsewhere
+    #[arg(long, conflicts_with = "profiles")]
+    instrumented: bool,
+}
+
+impl From<RequestArgs> for Request {
+    fn from(args: RequestArgs) -> Self {
+        let variant = if args.instrumented {
+            Variant::Instrumented
+        } else {
+            Variant::Optimized
+        };
+        Self {
+            variant,
+            rev: args.rev,
+            profiles: args.profiles,
+            skip_tests: args.instrumented,
+            skip_benchmarks: args.instrumented,
+        }
+    }
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let mut shipped: Vec<Shipped> = Vec::new();
+        for list in ["steps", "artifacts", "comparisons"] {
+            out.field(list, &shipped);
+        }
+        if self.out.exists() && !self.out.is_dir() {
+            return Err(Error::usage(format!(
+                "--out {}: this is not a folder",
+                self.out.display()
+            )));
+        }
+        self.recipe.with(|mut pipeline, recipe| {
+            pipeline.executor.keep_going = self.keep_going;
+            let built = pipeline.build(recipe, &self.request.into())?;
+            out.steps(built.steps().map(|(_, node, result)| (node, result)));
+            for target in built
+                .planned
+                .targets
+                .iter()
+                .filter(|target| built.passed(target))
+            {
+                shipped.extend(pipeline.ship(&built, target, &self.out)?);
+                out.field("artifacts", &shipped);
+            }
+            for artifact in &shipped {
+                out.line(format_args!(
+                    "{}  {}",
+                    artifact.sha256,
+                    artifact.path.display()
+                ));
+            }
+            built.verdict()
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! The command line: arguments, output and exit status. Each command has a file.
+
+mod build;
+mod check;
+mod lock;
+mod logs;
+mod output;
+mod plan;
+mod schema;
+mod setup;
+mod shell;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use output::Output;
+
+use crate::error::{Error, Result};
+
+/// Turns a short YAML recipe into a faster toolchain that can be trusted.
+#[derive(Parser)]
+#[command(
+    name = "builder",
+    version,
+    after_help = "Start with:\n  builder build lua"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Check(check::Args),
+    Lock(lock::Args),
+    Plan(plan::Args),
+    Build(build::Args),
+    Verify(verify::Args),
+    Logs(logs::Args),
+    Shell(shell::Args),
+    Schema(schema::Args),
+}
+
+impl Command {
+    fn run(self, out: &mut Output) -> Result<()> {
+        match self {
+            Self::Check(args) => args.run(out),
+            Self::Lock(args) => args.run(out),
+            Self::Plan(args) => args.run(out),
+            Self::Build(args) => args.run(out),
+            Self::Verify(args) => args.run(out),
+            Self::Logs(args) => args.run(out),
+            Self::Shell(args) => args.run(out),
+            Self::Schema(args) => args.run(out),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    match Cli::try_parse() {
+        Ok(cli) => {
+            let mut out = Output::new(cli.json);
+            let result = cli.command.run(&mut out);
+            out.finish(result)
+        }
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os()
+                    .take_while(|word| word != "--")
+                    .any(|word| word == "--json") =>
+        {
+            Output::new(true).finish(Err(Error::usage(
+                error.to_string().trim_start_matches("error: ").trim_end(),
+            )))
+        }
+        Err(error) => error.exit(),
+    }
+}

@@ -1,0 +1,15 @@
+//! What ships: archives, the manifest, and the output folder that holds them.
+
+mod folder;
+mod manifest;
+mod pack;
+mod profiles;
+mod sums;
+mod tarball;
+mod verify;
+
+pub use folder::{Delivery, ship};
+pub use manifest::{Artifact, Manifest, SourceRecord, StepRecord};
+pub use pack::Pack;
+pub use profiles::{PackProfiles, Profiles};
+pub use verify::verify;

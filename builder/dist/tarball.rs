@@ -1,0 +1,107 @@
+//! Writes a tree as a `.tar.xz` whose bytes depend on the tree alone.
+
+use std::io::{self, Write};
+
+use liblzma::stream::{Check, MtStreamBuilder};
+use liblzma::write::XzEncoder;
+use tar::{EntryType, Header};
+
+use crate::error::{Context, Error, Result};
+use crate::fetch::archive;
+use crate::store::{Digest, EPOCH, Entry, Store, TreeId};
+
+const LEVEL: u32 = 6;
+/// What `xz -6 -T0` uses. At a fixed block size, the number of threads does not change the bytes.
+const BLOCK_SIZE: u64 = 24 << 20;
+
+/// Stores the tarball of `tree`, under the one top folder `top`.
+pub fn write(store: &Store, tree: TreeId, top: &str, threads: usize) -> Result<Digest> {
+    let threads = u32::try_from(threads.clamp(1, 64))?;
+    let stream = MtStreamBuilder::new()
+        .preset(LEVEL)
+        .block_size(BLOCK_SIZE)
+        .check(Check::Crc64)
+        .threads(threads)
+        .encoder()?;
+    store.put_with(false, |out| {
+        let mut tar = tar::Builder::new(XzEncoder::new_stream(out, stream));
+        append(store, &mut tar, top, &Entry::Dir(tree))?;
+        for (path, entry) in store.walk(tree)? {
+            append(store, &mut tar, &format!("{top}/{path}"), &entry)
+                .context(|| format!("packing {path}"))?;
+        }
+        tar.into_inner()?.finish()?;
+        Ok(())
+    })
+}
+
+/// The content of a tarball's top folder. Errors call it `name`.
+pub fn read(store: &Store, tarball: Digest, name: &str) -> Result<TreeId> {
+    let tree = archive::unpack(store, tarball).context(|| name)?;
+    archive::without_top_folder(
+        store,
+        tree.ok_or_else(|| Error::usage(format!("{name} is not an archive")))?,
+    )
+}
+
+fn append(
+    store: &Store,
+    tar: &mut tar::Builder<impl Write>,
+    path: &str,
+    entry: &Entry,
+) -> Result<()> {
+    let header = |kind: EntryType, mode: u32, size: u64| {
+        let mut header = Header::new_gnu();
+        header.set_entry_type(kind);
+        header.set_mode(mode);
+        header.set_size(size);
+        header.set_mtime(EPOCH);
+        header.set_uid(0);
+        header.set_gid(0);
+        header
+    };
+    match entry {
+        Entry::Dir(_) => tar.append_data(
+            &mut header(EntryType::Directory, 0o755, 0),
+            format!("{path}/"),
+            io::empty(),
+        )?,
+        Entry::Link(target) => {
+            tar.append_link(&mut header(EntryType::Symlink, 0o777, 0), path, target)?
+        }
+        &Entry::File { digest, executable } => {
+            let mut header = header(
+                EntryType::Regular,
+                if executable { 0o755 } else { 0o644 },
+                digest.size,
+            );
+            store.read_with(digest, |content| {
+                Ok(tar.append_data(&mut header, path, content)?)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::TreeBuilder;
+
+    /// Other bytes here mean that no earlier release can be rebuilt bit for bit.
+    #[test]
+    fn the_bytes_are_pinned_for_any_number_of_threads() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::open(home.path()).unwrap();
+        let mut tree = TreeBuilder::new(&store);
+        tree.file("bin/tool", vec![7; BLOCK_SIZE as usize + 1], true)
+            .unwrap();
+        tree.file(&format!("share/{}", "long é ".repeat(30)), "text", false)
+            .unwrap();
+        tree.insert("tool", Entry::Link("bin/tool".into())).unwrap();
+        let tree = tree.finish().unwrap();
+        let digest = write(&store, tree, "top", 1).unwrap();
+        assert_eq!(write(&store, tree, "top", 3).unwrap(), digest);
+        insta::assert_snapshot!(digest.sha256, @"");
+    }
+}

@@ -1,0 +1,143 @@
+//! A node's key, the cache entry under it, and why a key differs from last time's.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Action, Executor, Graph, Load, Node};
+use crate::error::Result;
+use crate::step::{Command, Inputs, Step, StepKey};
+use crate::store::{Sha256, Store, TreeId};
+
+/// A cache entry.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Finished {
+    pub output: TreeId,
+    /// The wall time of the run that made it.
+    pub seconds: f64,
+    /// False if it used a machine's own tools.
+    pub hermetic: bool,
+    /// Repeated whenever the entry is used.
+    pub warnings: Vec<String>,
+    /// Why each earlier try was thrown away.
+    pub retries: Vec<String>,
+}
+
+/// A node whose inputs and platform are known.
+pub(super) struct Keyed {
+    pub key: StepKey,
+    description: Value,
+}
+
+impl Executor<'_> {
+    pub(super) fn place(&self, command: &Command, inputs: &Inputs) -> Result<Step> {
+        Ok(Step {
+            platform: self.runners.place(command)?.platform()?,
+            command: command.clone(),
+            inputs: inputs.clone(),
+        })
+    }
+
+    pub(super) fn key(&self, node: &Node, inputs: &Inputs) -> Result<Keyed> {
+        match &node.action {
+            Action::Run(command) => {
+                let step = self.place(command, inputs)?;
+                let mut description = serde_json::to_value(command)?;
+                description["inputs"] = json!(inputs);
+                description["platform"] = json!(step.platform);
+                Ok(Keyed {
+                    key: step.key()?,
+                    description,
+                })
+            }
+            Action::Task(task) => {
+                let machine = (node.load == Load::Alone).then(machine);
+                let description =
+                    json!({"task": task.identity(), "inputs": inputs, "machine": machine});
+                Ok(Keyed {
+                    key: StepKey(Sha256::of_json(&description)?),
+                    description,
+                })
+            }
+        }
+    }
+}
+
+fn machine() -> String {
+    #[cfg(unix)]
+    return rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    #[cfg(not(unix))]
+    return std::env::var("COMPUTERNAME").unwrap_or_default();
+}
+
+pub(super) fn lookup(store: &Store, key: StepKey) -> Option<Finished> {
+    store
+        .record::<Finished>("steps", key.0)
+        .filter(|finished| store.has_tree(finished.output))
+}
+
+impl Keyed {
+    fn slot(graph: &Graph, node: &Node) -> Result<Sha256> {
+        Sha256::of_json(&(&graph.owner, node.target, &node.name))
+    }
+
+    /// Writes the entry, which comes last: until then the node counts as never run.
+    pub fn save(
+        &self,
+        store: &Store,
+        graph: &Graph,
+        node: &Node,
+        finished: &Finished,
+    ) -> Result<()> {
+        store.set_record("latest", Self::slot(graph, node)?, &self.description)?;
+        store.set_record("steps", self.key.0, finished)
+    }
+
+    pub fn why_it_runs(&self, store: &Store, graph: &Graph, node: &Node) -> Result<String> {
+        let Some(before) = store.record::<Value>("latest", Self::slot(graph, node)?) else {
+            return Ok("it has not run before".to_owned());
+        };
+        let changes = changes(&before, &self.description);
+        Ok(if changes.is_empty() {
+            "its result is not in the store".to_owned()
+        } else {
+            format!("changed: {}", changes.join(", "))
+        })
+    }
+}
+
+fn changes(before: &Value, now: &Value) -> Vec<String> {
+    let differing = |a: &Value, b: &Value| {
+        let keys: std::collections::BTreeSet<&String> = [a, b]
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(|map| map.keys())
+            .collect();
+        keys.into_iter()
+            .filter(|key| a.get(key) != b.get(key))
+            .cloned()
+            .collect::<Vec<String>>()
+    };
+    let mut changes = Vec::new();
+    for part in differing(before, now) {
+        let names = differing(&before[&part], &now[&part]).into_iter();
+        match part.as_str() {
+            "inputs" => changes.extend(names.map(|name| {
+                if name == "src" {
+                    "the source".to_owned()
+                } else {
+                    format!("the tree `{name}`")
+                }
+            })),
+            "env" => changes.extend(names.map(|name| format!("${name}"))),
+            "files" => changes.push("the script".to_owned()),
+            "image" | "image_env" => changes.push("the image".to_owned()),
+            "task" => changes.push("its parameters".to_owned()),
+            other => changes.push(format!("the {other}")),
+        }
+    }
+    changes.dedup();
+    changes
+}

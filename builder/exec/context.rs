@@ -1,0 +1,147 @@
+//! One node at work: runs its steps, repeats them where the recipe says so, and explains failures.
+
+use std::fs;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::{Attempt, Executor, Node, failure};
+use crate::error::{Context as _, Error, Result};
+use crate::progress::{self, Activity};
+use crate::runner::{Job, Outcome};
+use crate::step::{Command, Inputs, Step};
+use crate::store::{Store, TreeId, files};
+
+/// What a node has to say beside its output.
+#[derive(Default)]
+pub(super) struct Notes {
+    pub warnings: Vec<String>,
+    pub retries: Vec<String>,
+    pub used_host: bool,
+}
+
+pub struct Context<'a> {
+    pub store: &'a Store,
+    pub inputs: &'a Inputs,
+    pub cores: usize,
+    pub activity: &'a Activity,
+    pub(super) executor: &'a Executor<'a>,
+    pub(super) node: &'a Node,
+    pub(super) notes: Mutex<Notes>,
+}
+
+impl Context<'_> {
+    pub fn input(&self, name: &str) -> Result<TreeId> {
+        self.inputs
+            .get(name)
+            .copied()
+            .ok_or_else(|| Error::failed(format!("the input `{name}` was not planned")))
+    }
+
+    /// A warning that is kept with the result, and repeated when the result is used again.
+    pub fn warn(&self, message: impl Into<String>) {
+        self.notes().warnings.push(message.into());
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs a step, past the cache. A task may run any number.
+    pub fn run(&self, command: &Command, inputs: &Inputs) -> Result<TreeId> {
+        let step = &self.executor.place(command, inputs)?;
+        self.notes().used_host |= !step.platform.is_isolated();
+        let mut tries_left = self.node.retry.as_ref().map_or(0, |retry| retry.times);
+        loop {
+            let (attempt, outcome) = self.attempt(step)?;
+            let status = match outcome {
+                Outcome::Done(output) => return Ok(output),
+                Outcome::Exited(status) => describe(status),
+                Outcome::TimedOut => format!(
+                    "timed out after {}",
+                    progress::duration(self.node.timeout.unwrap_or_default())
+                ),
+            };
+            match self
+                .retry_cause(&attempt, &status)?
+                .filter(|_| tries_left > 0)
+            {
+                Some(cause) => {
+                    tries_left -= 1;
+                    progress::note(format_args!("  retry {}: {cause}", self.node.label()));
+                    self.notes().retries.push(cause);
+                    files::remove_tree(&attempt.scratch(self.store))?;
+                }
+                None => {
+                    let bare = status.split(" (").next().unwrap_or_default();
+                    let summary =
+                        failure::summarize(&attempt.log(self.store), bare, &self.node.hints)?;
+                    let error = Error::failed(&status).excerpt(summary.excerpt);
+                    return Err(summary
+                        .advice
+                        .into_iter()
+                        .fold(error, Error::help)
+                        .help(super::attempt::advice(attempt.key)));
+                }
+            }
+        }
+    }
+
+    fn attempt(&self, step: &Step) -> Result<(Attempt, Outcome)> {
+        let (attempt, log) = Attempt::begin(self.store, self.node, step)?;
+        let (scratch, log_path) = (attempt.scratch(self.store), attempt.log(self.store));
+        fs::create_dir_all(&scratch).at(&scratch)?;
+        let tick = || {
+            failure::last_line(&log_path)
+                .into_iter()
+                .for_each(|line| self.activity.status(line))
+        };
+        let job = Job {
+            step,
+            cores: self.cores,
+            timeout: self.node.timeout,
+            scratch: Some(&scratch),
+            lane: &attempt.lane,
+            tick: &tick,
+        };
+        let outcome = self
+            .executor
+            .runners
+            .place(&step.command)?
+            .run(&job, &log)?;
+        if matches!(outcome, Outcome::Done(_)) {
+            files::remove_tree(&scratch)?;
+        }
+        Ok((attempt, outcome))
+    }
+
+    /// The status or the line of the log that the recipe's `retry` asks for.
+    fn retry_cause(&self, attempt: &Attempt, status: &str) -> Result<Option<String>> {
+        let Some(retry) = &self.node.retry else {
+            return Ok(None);
+        };
+        let sign = regex::Regex::new(&retry.on)?;
+        let number = status.split(' ').find(|word| word.parse::<i64>().is_ok());
+        let mut cause = (sign.is_match(status)
+            || number.is_some_and(|number| sign.is_match(number)))
+        .then(|| status.to_owned());
+        failure::each_line(&attempt.log(self.store), |line| {
+            if cause.is_none() && sign.is_match(line) {
+                cause = Some(line.chars().take(200).collect());
+            }
+        })?;
+        Ok(cause)
+    }
+}
+
+fn describe(status: i32) -> String {
+    let signal = match status.wrapping_sub(128) {
+        4 => " (SIGILL)",
+        6 => " (SIGABRT)",
+        8 => " (SIGFPE)",
+        9 => " (SIGKILL)",
+        11 => " (SIGSEGV)",
+        13 => " (SIGPIPE)",
+        15 => " (SIGTERM)",
+        _ => "",
+    };
+    format!("exit status {status}{signal}")
+}

@@ -1,0 +1,183 @@
+//! The graph that `plan` makes and the executor carries out.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::Context;
+use crate::error::Result;
+use crate::recipe::{Retry, Triple};
+use crate::step::{Command, Inputs};
+use crate::store::{Store, TreeId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeId(pub(super) usize);
+
+/// A tree that is known, or one that a node will make.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Input {
+    Tree(TreeId),
+    /// A folder of a node's output. The empty path is all of it.
+    Output(NodeId, String),
+}
+
+impl NodeId {
+    pub fn output(self, folder: &str) -> Input {
+        Input::Output(self, folder.to_owned())
+    }
+}
+
+/// Work that happens inside `builder`.
+pub trait Task: Send + Sync {
+    /// All that the result depends on besides the inputs: a format version and the parameters.
+    fn identity(&self) -> serde_json::Value;
+
+    fn run(&self, context: &Context) -> Result<TreeId>;
+}
+
+pub enum Action {
+    Run(Command),
+    Task(Box<dyn Task>),
+}
+
+/// How much of the machine a node takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Load {
+    /// One core. Such nodes run side by side.
+    Light,
+    /// All the cores that it is given.
+    Heavy,
+    /// A measurement: nothing else of any `builder` on this machine runs meanwhile,
+    /// and the result counts for this machine only.
+    Alone,
+}
+
+/// Judges an output, given the inputs. What it refuses fails the node and is not cached.
+pub type Guard = Box<dyn Fn(&Store, &Inputs, TreeId) -> Result<()> + Send + Sync>;
+
+/// A cause of failure that shows in a log.
+#[derive(Debug, Clone)]
+pub struct Hint {
+    /// A regular expression for a line of the log, or for `exit status N`.
+    pub sign: &'static str,
+    pub advice: String,
+}
+
+/// Only the action and the inputs go into a node's key.
+pub struct Node {
+    pub name: String,
+    pub target: Triple,
+    pub action: Action,
+    pub inputs: BTreeMap<String, Input>,
+    /// Nodes that must have passed, though their output is not read.
+    pub after: Vec<NodeId>,
+    pub load: Load,
+    /// Steps that embed or match each other's paths share a lane; see `runner::Job`.
+    pub lane: Option<String>,
+    pub timeout: Option<Duration>,
+    pub retry: Option<Retry>,
+    pub guard: Option<Guard>,
+    pub hints: Vec<Hint>,
+}
+
+impl Node {
+    pub fn new(name: impl Into<String>, target: Triple, action: Action) -> Self {
+        Self {
+            name: name.into(),
+            target,
+            action,
+            inputs: BTreeMap::new(),
+            after: Vec::new(),
+            load: Load::Light,
+            lane: None,
+            timeout: None,
+            retry: None,
+            guard: None,
+            hints: Vec::new(),
+        }
+    }
+
+    pub fn input(mut self, folder: &str, input: Input) -> Self {
+        self.inputs.insert(folder.to_owned(), input);
+        self
+    }
+
+    pub fn after(mut self, nodes: impl IntoIterator<Item = NodeId>) -> Self {
+        self.after.extend(nodes);
+        self
+    }
+
+    pub fn load(mut self, load: Load) -> Self {
+        self.load = load;
+        self
+    }
+
+    pub fn guard(
+        mut self,
+        guard: impl Fn(&Store, &Inputs, TreeId) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.guard = Some(Box::new(guard));
+        self
+    }
+
+    pub fn hint(mut self, sign: &'static str, advice: impl Into<String>) -> Self {
+        self.hints.push(Hint {
+            sign,
+            advice: advice.into(),
+        });
+        self
+    }
+
+    pub fn dependencies(&self) -> impl Iterator<Item = NodeId> {
+        let outputs = self.inputs.values().filter_map(|input| match input {
+            Input::Output(node, _) => Some(*node),
+            Input::Tree(_) => None,
+        });
+        outputs.chain(self.after.iter().copied())
+    }
+
+    /// The name with its target, where that is not this machine's.
+    pub fn label(&self) -> String {
+        if self.target == Triple::HOST {
+            self.name.clone()
+        } else {
+            format!("{} [{}]", self.name, self.target)
+        }
+    }
+}
+
+/// Nodes can only name earlier ones, so there is no cycle. Earlier ones start first.
+#[derive(Default)]
+pub struct Graph {
+    /// Whose graph this is. `plan` compares a node with the last one of the same owner and name.
+    pub owner: String,
+    pub(super) nodes: Vec<Node>,
+}
+
+impl Graph {
+    pub fn new(owner: impl Into<String>) -> Self {
+        Self {
+            owner: owner.into(),
+            nodes: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        NodeId(self.nodes.len() - 1)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (NodeId, &Node)> {
+        self.nodes
+            .iter()
+            .enumerate()
+            .map(|(index, node)| (NodeId(index), node))
+    }
+}
+
+impl std::ops::Index<NodeId> for Graph {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0]
+    }
+}

@@ -1,0 +1,251 @@
+//! Carries out a graph: each node as soon as its inputs exist, from the cache where it can.
+
+mod attempt;
+mod cache;
+mod context;
+mod failure;
+mod graph;
+mod machine;
+mod results;
+mod schedule;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::Instant;
+
+pub use attempt::Attempt;
+pub use cache::Finished;
+pub use context::Context;
+pub use graph::{Action, Graph, Hint, Input, Load, Node, NodeId, Task};
+pub use results::{NodeResult, Results, Status};
+
+use crate::error::{Error, Result};
+use crate::progress::{self, Activity};
+use crate::runner::Runners;
+use crate::settings::Settings;
+use crate::step::Inputs;
+use crate::store::Store;
+
+#[derive(Clone, Copy)]
+pub struct Executor<'a> {
+    pub store: &'a Store,
+    pub settings: &'a Settings,
+    pub runners: &'a Runners<'a>,
+    pub jobs: usize,
+    /// After a failure, whether the nodes that do not depend on it still start.
+    pub keep_going: bool,
+    /// Nodes that run even if they are cached.
+    pub fresh: &'a (dyn Fn(&Node) -> bool + Sync),
+}
+
+impl Executor<'_> {
+    pub fn run(&self, graph: &Graph) -> Results {
+        let mut results = Results(vec![NodeResult::default(); graph.nodes.len()]);
+        let mut missing: Vec<usize> = graph
+            .nodes
+            .iter()
+            .map(|node| node.dependencies().count())
+            .collect();
+        let mut dependents = vec![Vec::new(); graph.nodes.len()];
+        for (id, node) in graph.nodes() {
+            node.dependencies()
+                .for_each(|dependency| dependents[dependency.0].push(id));
+        }
+        let mut ready: BTreeSet<NodeId> = graph
+            .nodes()
+            .map(|(id, _)| id)
+            .filter(|id| missing[id.0] == 0)
+            .collect();
+        let mut running: BTreeMap<NodeId, (Load, usize)> = BTreeMap::new();
+        let mut stopping = false;
+        let (done, next) = mpsc::channel();
+        std::thread::scope(|scope| {
+            loop {
+                let (waiting, loads): (Vec<NodeId>, Vec<Load>) = ready
+                    .iter()
+                    .filter(|_| !stopping)
+                    .map(|&id| (id, graph[id].load))
+                    .unzip();
+                for (index, cores) in schedule::admit(
+                    &loads,
+                    &running.values().copied().collect::<Vec<_>>(),
+                    self.jobs,
+                ) {
+                    let id = waiting[index];
+                    ready.remove(&id);
+                    running.insert(id, (graph[id].load, cores));
+                    let (inputs, done) = (results.inputs(self.store, &graph[id]), done.clone());
+                    scope.spawn(move || {
+                        done.send((id, self.settle(graph, &graph[id], inputs, cores)))
+                            .is_ok()
+                    });
+                }
+                let Some((id, result)) = (!running.is_empty()).then(|| next.recv().ok()).flatten()
+                else {
+                    break;
+                };
+                running.remove(&id);
+                stopping |= !result.passed() && !self.keep_going;
+                for &dependent in dependents[id.0].iter().filter(|_| result.passed()) {
+                    missing[dependent.0] -= 1;
+                    ready.extend((missing[dependent.0] == 0).then_some(dependent));
+                }
+                results.0[id.0] = result;
+            }
+        });
+        results
+    }
+
+    /// What `run` would find in the cache. Nothing is executed.
+    pub fn forecast(&self, graph: &Graph) -> Result<Results> {
+        let mut results = Results(Vec::new());
+        for (_, node) in graph.nodes() {
+            let mut result = NodeResult {
+                status: Status::Pending,
+                ..NodeResult::default()
+            };
+            if node
+                .inputs
+                .values()
+                .all(|input| !matches!(input, Input::Output(id, _) if !results[*id].passed()))
+            {
+                let keyed = self.key(node, &results.inputs(self.store, node)?)?;
+                result.key = Some(keyed.key);
+                result.finished = cache::lookup(self.store, keyed.key);
+                result.status = if result.finished.is_some() {
+                    Status::Cached
+                } else {
+                    Status::ToRun
+                };
+                if result.finished.is_none() {
+                    result.reason = Some(keyed.why_it_runs(self.store, graph, node)?);
+                }
+            }
+            results.0.push(result);
+        }
+        Ok(results)
+    }
+
+    fn settle(
+        &self,
+        graph: &Graph,
+        node: &Node,
+        inputs: Result<Inputs>,
+        cores: usize,
+    ) -> NodeResult {
+        let mut result = NodeResult::default();
+        // The scheduler waits for an answer from every node, so a bug must become one too.
+        let obtain =
+            std::panic::AssertUnwindSafe(|| self.obtain(graph, node, &inputs?, cores, &mut result));
+        match std::panic::catch_unwind(obtain)
+            .unwrap_or_else(|_| Err(Error::failed("a bug in builder stopped it")))
+        {
+            Ok(status) => result.status = status,
+            Err(error) => {
+                result.status = Status::Failed;
+                result.error = Some(error.within(format_args!(
+                    "step `{}` failed for {}",
+                    node.name, node.target
+                )));
+            }
+        }
+        for warning in result
+            .finished
+            .iter()
+            .flat_map(|finished| &finished.warnings)
+        {
+            progress::warn(format_args!("{}: {warning}", node.label()));
+        }
+        result
+    }
+
+    fn obtain(
+        &self,
+        graph: &Graph,
+        node: &Node,
+        inputs: &Inputs,
+        cores: usize,
+        result: &mut NodeResult,
+    ) -> Result<Status> {
+        let keyed = self.key(node, inputs)?;
+        result.key = Some(keyed.key);
+        let cached = || {
+            (!(self.fresh)(node))
+                .then(|| cache::lookup(self.store, keyed.key))
+                .flatten()
+        };
+        let waiting = || {
+            progress::note(format_args!(
+                "   wait {}, which another build is running",
+                node.label()
+            ))
+        };
+        let mut _only_runner = None;
+        result.finished = cached();
+        if result.finished.is_none() {
+            _only_runner = Some(self.store.lock(&format!("step-{}", keyed.key), waiting)?);
+            result.finished = cached();
+        }
+        if result.finished.is_some() {
+            progress::note(format_args!(" cached {}", node.label()));
+            return Ok(Status::Cached);
+        }
+
+        let _turn = machine::enter(
+            &self.settings.locks(),
+            node.load == Load::Alone,
+            &node.label(),
+        )?;
+        let activity = Activity::start(node.label());
+        let passed = self
+            .execute(node, inputs, cores, &activity)
+            .and_then(|finished| {
+                let finished = result.finished.insert(finished);
+                node.guard
+                    .iter()
+                    .try_for_each(|guard| guard(self.store, inputs, finished.output))
+                    .map_err(|error| match node.action {
+                        Action::Run(_) => error.help(attempt::advice(keyed.key)),
+                        Action::Task(_) => error,
+                    })?;
+                keyed.save(self.store, graph, node, finished)
+            });
+        activity.finish(if passed.is_ok() { "ran" } else { "failed" });
+        passed.map(|()| Status::Ran)
+    }
+
+    fn execute(
+        &self,
+        node: &Node,
+        inputs: &Inputs,
+        cores: usize,
+        activity: &Activity,
+    ) -> Result<Finished> {
+        let started = Instant::now();
+        let context = Context {
+            store: self.store,
+            inputs,
+            cores,
+            activity,
+            executor: self,
+            node,
+            notes: Mutex::default(),
+        };
+        let output = match &node.action {
+            Action::Task(task) => task.run(&context)?,
+            Action::Run(command) => context.run(command, inputs)?,
+        };
+        let notes = context
+            .notes
+            .into_inner()
+            .unwrap_or_else(PoisonError::into_inner);
+        let seconds = started.elapsed().as_secs_f64();
+        Ok(Finished {
+            output,
+            seconds,
+            hermetic: !notes.used_host,
+            warnings: notes.warnings,
+            retries: notes.retries,
+        })
+    }
+}

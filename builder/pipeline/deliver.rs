@@ -1,0 +1,192 @@
+//! Puts a target that passed its gates into the output folder, with its manifest.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Built, Pipeline, PlannedTarget};
+use crate::dist::{self, Artifact, Delivery, Manifest, SourceRecord, StepRecord};
+use crate::error::Result;
+use crate::exec::{Action, Input};
+use crate::plan::{self, ProfileUse};
+use crate::recipe::Triple;
+use crate::step;
+use crate::store::{Digest, Sha256};
+
+/// An archive that users install, where it now lies.
+#[derive(Debug, Serialize)]
+pub struct Shipped {
+    pub path: PathBuf,
+    pub sha256: Sha256,
+    pub target: Triple,
+}
+
+impl Pipeline<'_> {
+    pub fn ship(
+        &self,
+        built: &Built,
+        target: &PlannedTarget,
+        folder: &Path,
+    ) -> Result<Vec<Shipped>> {
+        let store = self.executor.store;
+        let artifacts = self.files(built, &target.layout.artifacts)?;
+        let attachments = self.files(built, &target.layout.attachments)?;
+        let manifest = self.manifest(built, target, &artifacts, &attachments)?;
+
+        let stem = &target.layout.stem;
+        let mut delivery = Delivery {
+            stem: stem.clone(),
+            files: attachments.into_iter().collect(),
+        };
+        for (path, digest) in &artifacts {
+            delivery.add_summed(store, path, *digest)?;
+        }
+        delivery.add(
+            store,
+            format!("{stem}.json"),
+            serde_json::to_string_pretty(&manifest)? + "\n",
+        )?;
+        dist::ship(store, folder, &delivery)?;
+
+        let folder = std::path::absolute(folder)?;
+        let shipped = |(path, digest): (String, Digest)| Shipped {
+            path: folder.join(path),
+            sha256: digest.sha256,
+            target: target.target.triple,
+        };
+        Ok(artifacts.into_iter().map(shipped).collect())
+    }
+
+    fn files(&self, built: &Built, folders: &[Input]) -> Result<Vec<(String, Digest)>> {
+        let store = self.executor.store;
+        let each: Result<Vec<_>> = folders
+            .iter()
+            .map(|folder| store.files(built.results.tree(store, folder)?))
+            .collect();
+        Ok(each?.concat())
+    }
+
+    fn manifest(
+        &self,
+        built: &Built,
+        planned: &PlannedTarget,
+        artifacts: &[(String, Digest)],
+        attachments: &[(String, Digest)],
+    ) -> Result<Manifest> {
+        let store = self.executor.store;
+        let PlannedTarget {
+            target,
+            gathered,
+            layout,
+        } = planned;
+        let describe = |files: &[(String, Digest)]| {
+            files
+                .iter()
+                .map(|(path, digest)| Artifact {
+                    path: path.clone(),
+                    sha256: digest.sha256,
+                    size: digest.size,
+                })
+                .collect()
+        };
+        let inputs = gathered.materials.inputs.iter().map(|(name, tree)| {
+            (
+                name.to_string(),
+                SourceRecord {
+                    tree: tree.0.sha256,
+                    revision: gathered.input_revisions.get(name).cloned().flatten(),
+                },
+            )
+        });
+        let versions = store
+            .read_text(
+                built.results.tree(store, &layout.tools.output("out"))?,
+                "versions",
+            )?
+            .unwrap_or_default();
+        let steps = built.steps_of(planned).filter_map(|(_, node, result)| {
+            let finished = result.finished.as_ref()?;
+            Some(StepRecord {
+                name: node.name.clone(),
+                key: result.key?,
+                output: finished.output.0.sha256,
+                retries: finished.retries.clone(),
+            })
+        });
+        let mut gates: BTreeMap<_, _> = layout
+            .gates
+            .iter()
+            .map(|&gate| (built.planned.graph[gate].name.clone(), json!("passed")))
+            .collect();
+        if let Some(output) = layout
+            .profile_check
+            .and_then(|check| built.results[check].output())
+        {
+            gates.insert(
+                "profile".to_owned(),
+                json!(ProfileUse::read(store, output)?),
+            );
+        }
+        Ok(Manifest {
+            format: Manifest::FORMAT,
+            builder: env!("CARGO_PKG_VERSION").to_owned(),
+            name: target.spec.name.to_string(),
+            version: target.spec.version.to_string(),
+            target: target.triple,
+            source: SourceRecord {
+                tree: gathered.materials.source.0.sha256,
+                revision: gathered.revision.clone(),
+            },
+            inputs: inputs.collect(),
+            recipe: serde_json::to_value(&target.spec)?,
+            options: built.planned.recipe.options.clone(),
+            lock: built.planned.lock.clone(),
+            image: gathered.materials.rootfs.tree.map(|tree| tree.0.sha256),
+            hermetic: built
+                .steps_of(planned)
+                .filter_map(|(_, _, result)| result.finished.as_ref())
+                .all(|finished| finished.hermetic),
+            tools: versions
+                .lines()
+                .filter_map(|line| line.split_once('\t'))
+                .map(|(tool, version)| (tool.to_owned(), version.to_owned()))
+                .collect(),
+            flags: flags(built, planned),
+            artifacts: describe(artifacts),
+            attachments: describe(attachments),
+            files: store
+                .files(self.product(built, planned)?)?
+                .into_iter()
+                .map(|(path, digest)| (path, digest.sha256))
+                .collect(),
+            steps: steps.collect(),
+            gates,
+        })
+    }
+}
+
+/// The flags of the compilation that ships, and BOLT's.
+fn flags(built: &Built, planned: &PlannedTarget) -> BTreeMap<String, String> {
+    let mut flags = BTreeMap::new();
+    if let Action::Run(command) = &built.planned.graph[planned.layout.compiled.node].action {
+        flags.extend(
+            command
+                .env
+                .iter()
+                .filter(|(name, _)| name.ends_with("FLAGS"))
+                .map(|(name, value)| (name.clone(), step::display(value))),
+        );
+    }
+    if built
+        .steps_of(planned)
+        .any(|(_, node, _)| node.name == "bolt")
+    {
+        flags.insert(
+            "BOLT_FLAGS".to_owned(),
+            plan::bolt_flags(planned.target).join(" "),
+        );
+    }
+    flags
+}

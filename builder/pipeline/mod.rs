@@ -1,0 +1,256 @@
+//! One recipe at one revision, from the lock to the gates. Every command that builds calls this.
+
+mod deliver;
+mod gather;
+
+use std::path::PathBuf;
+
+pub use deliver::Shipped;
+use gather::{Gathered, Nested};
+
+use crate::dist::Profiles;
+use crate::error::{Error, Kind, Result};
+use crate::exec::{Executor, Graph, Node, NodeId, NodeResult, Results};
+use crate::fetch::{Fetcher, Lock, LockMode};
+use crate::plan::{self, Goal, Layout, Variant};
+use crate::progress;
+use crate::recipe::{Recipe, Target};
+use crate::store::TreeId;
+
+/// What stays the same while a command builds one thing after another.
+#[derive(Clone)]
+pub struct Pipeline<'a> {
+    pub executor: Executor<'a>,
+    pub lock_mode: LockMode,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Request {
+    pub variant: Variant,
+    /// In place of the source's own revision.
+    pub rev: Option<String>,
+    /// A profiles archive or an earlier output folder, in place of training.
+    pub profiles: Option<PathBuf>,
+    pub skip_tests: bool,
+    pub skip_benchmarks: bool,
+}
+
+/// A recipe with all downloads done and its graph made.
+pub struct Planned<'a> {
+    pub recipe: &'a Recipe,
+    pub graph: Graph,
+    pub targets: Vec<PlannedTarget<'a>>,
+    /// The pins that it used.
+    pub lock: serde_json::Value,
+}
+
+pub struct PlannedTarget<'a> {
+    pub target: &'a Target,
+    pub gathered: Gathered,
+    pub layout: Layout,
+}
+
+/// A graph with what became of its nodes.
+pub struct Built<'a> {
+    pub planned: Planned<'a>,
+    pub results: Results,
+}
+
+/// What `plan` can tell.
+pub enum Forecast<'a> {
+    Known(Built<'a>),
+    /// Nothing yet, because this other recipe, whose product is a source, must be built first.
+    Waiting(PathBuf),
+}
+
+impl Pipeline<'_> {
+    /// Fetches, plans and executes. Failed steps are in the result, not an error.
+    pub fn build<'r>(&self, recipe: &'r Recipe, request: &Request) -> Result<Built<'r>> {
+        self.build_within(recipe, request, &Nested::building())
+    }
+
+    fn build_within<'r>(
+        &self,
+        recipe: &'r Recipe,
+        request: &Request,
+        nested: &Nested,
+    ) -> Result<Built<'r>> {
+        // Each round finds the damage that the last one could not get past.
+        const REPAIRS: usize = 3;
+        let mut repairs = 0;
+        loop {
+            let built = self
+                .plan_within(recipe, request, nested)
+                .map(|planned| Built {
+                    results: self.executor.run(&planned.graph),
+                    planned,
+                });
+            let damage = match &built {
+                Ok(built) => built
+                    .results
+                    .errors()
+                    .find(|error| error.kind == Kind::Damaged),
+                Err(error) => Some(error).filter(|error| error.kind == Kind::Damaged),
+            };
+            match damage.filter(|_| repairs < REPAIRS) {
+                Some(damage) => progress::warn(format_args!("{}; making it again", damage.message)),
+                None => return built,
+            }
+            repairs += 1;
+        }
+    }
+
+    /// Fetches and plans, and looks each step up in the cache.
+    pub fn forecast<'r>(&self, recipe: &'r Recipe, request: &Request) -> Result<Forecast<'r>> {
+        let nested = Nested::looking();
+        match (self.plan_within(recipe, request, &nested), nested.unbuilt()) {
+            (Err(_), Some(other)) => Ok(Forecast::Waiting(other)),
+            (planned, _) => {
+                let planned = planned?;
+                Ok(Forecast::Known(Built {
+                    results: self.executor.forecast(&planned.graph)?,
+                    planned,
+                }))
+            }
+        }
+    }
+
+    fn plan_within<'r>(
+        &self,
+        recipe: &'r Recipe,
+        request: &Request,
+        nested: &Nested,
+    ) -> Result<Planned<'r>> {
+        let Executor {
+            store, settings, ..
+        } = self.executor;
+        let mut pinned = Vec::new();
+        for target in &recipe.targets {
+            check(recipe, target)?;
+            if request.variant == Variant::Instrumented && !target.spec.optimize.pgo {
+                return Err(target.error(
+                    &["optimize"],
+                    "`--instrumented` needs `optimize: {pgo: true}`",
+                ));
+            }
+            let path = request
+                .profiles
+                .as_ref()
+                .filter(|_| target.spec.optimize.is_on());
+            pinned.push(
+                path.map(|path| Profiles::load(store, path, target))
+                    .transpose()?,
+            );
+        }
+
+        let lock = Lock::open(&recipe.lock_file, self.lock_mode.clone())?;
+        let fetcher = Fetcher::new(store, settings, &lock);
+        let gathered: Result<Vec<Gathered>> = recipe
+            .targets
+            .iter()
+            .map(|target| self.gather(recipe, target, request, &fetcher, nested))
+            .collect();
+        if gathered.is_ok() || nested.unbuilt().is_some() {
+            lock.save()?;
+        }
+
+        let owner = recipe
+            .targets
+            .first()
+            .map(|target| target.spec.name.to_string());
+        let mut graph = Graph::new(owner.unwrap_or_default());
+        let mut targets = Vec::new();
+        for ((target, gathered), profiles) in recipe.targets.iter().zip(gathered?).zip(&pinned) {
+            let goal = Goal {
+                variant: request.variant,
+                profiles: profiles.as_ref(),
+                tests: !request.skip_tests,
+                benchmarks: !request.skip_benchmarks,
+            };
+            let layout = plan::plan(
+                &mut graph,
+                store,
+                target,
+                &gathered.materials,
+                &*gathered.system,
+                goal,
+            )?;
+            targets.push(PlannedTarget {
+                target,
+                gathered,
+                layout,
+            });
+        }
+        Ok(Planned {
+            recipe,
+            graph,
+            targets,
+            lock: lock.to_json(),
+        })
+    }
+
+    /// The unpacked tarball of a target.
+    pub fn product(&self, built: &Built, target: &PlannedTarget) -> Result<TreeId> {
+        built
+            .results
+            .tree(self.executor.store, &target.layout.product)
+    }
+}
+
+/// All that can be found wrong without a download.
+pub fn check(recipe: &Recipe, target: &Target) -> Result<()> {
+    let placed = |path: &[&str], error: Error| match error.excerpt {
+        Some(_) => error,
+        None => Error {
+            help: error.help,
+            ..target.error(path, error.message)
+        },
+    };
+    crate::image::check(&target.spec.image, &recipe.folder)
+        .map_err(|error| placed(&["image"], error))?;
+    gather::check_files(recipe, target)
+}
+
+impl Built<'_> {
+    pub fn steps(&self) -> impl Iterator<Item = (NodeId, &Node, &NodeResult)> {
+        self.planned
+            .graph
+            .nodes()
+            .map(|(id, node)| (id, node, &self.results[id]))
+    }
+
+    pub fn steps_of(
+        &self,
+        target: &PlannedTarget,
+    ) -> impl Iterator<Item = (NodeId, &Node, &NodeResult)> {
+        let triple = target.target.triple;
+        self.steps()
+            .filter(move |(_, node, _)| node.target == triple)
+    }
+
+    /// Whether every step and gate of the target passed.
+    pub fn passed(&self, target: &PlannedTarget) -> bool {
+        self.steps_of(target).all(|(_, _, result)| result.passed())
+    }
+
+    /// All failures as one error. It is inconclusive only if each of them is.
+    pub fn verdict(&self) -> Result<()> {
+        let errors: Vec<&Error> = self.results.errors().collect();
+        match errors[..] {
+            [] => Ok(()),
+            [only] => Err(only.clone()),
+            _ => {
+                let kind = if errors.iter().all(|error| error.kind == Kind::Inconclusive) {
+                    Kind::Inconclusive
+                } else {
+                    Kind::Failed
+                };
+                let each: Vec<String> = errors.iter().map(ToString::to_string).collect();
+                Err(Error::new(
+                    kind,
+                    format!("{} steps failed\n{}", each.len(), each.join("\n")),
+                ))
+            }
+        }
+    }
+}

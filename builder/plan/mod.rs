@@ -1,0 +1,238 @@
+//! From a target's recipe and its fetched trees to a graph. Nothing here runs or downloads,
+//! apart from `build_system`, which is called while the materials are fetched.
+
+mod bolt;
+mod bolt_check;
+mod pgo;
+mod planner;
+mod profile;
+mod profile_check;
+mod script;
+mod toolchain;
+
+pub use bolt::flags as bolt_flags;
+pub use planner::{Materials, Planner};
+pub use profile_check::ProfileUse;
+use toolchain::Stage;
+
+use crate::dist::{self, Profiles};
+use crate::error::Result;
+use crate::exec::{Graph, Input, Load, NodeId};
+use crate::fetch::Fetcher;
+use crate::recipe::{self, Target};
+use crate::store::{Sha256, Store};
+
+/// How a kind of project is compiled.
+pub trait BuildSystem: Send + Sync {
+    /// The compiler whose LLVM decides the profile format.
+    fn compiler(&self) -> Compiler;
+
+    /// Adds the nodes of one stage. The last of them has the stage's name.
+    fn build(&self, planner: &mut Planner, stage: &Stage) -> Result<Compiled>;
+}
+
+/// The target's build system, with whatever it needs to work offline.
+pub fn build_system(
+    target: &Target,
+    _materials: &Materials,
+    _fetcher: &Fetcher,
+) -> Result<Box<dyn BuildSystem>> {
+    Ok(match &target.spec.build.system {
+        recipe::BuildSystem::Script(script) => Box::new(script::Script(script.clone())),
+    })
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Compiler {
+    Clang,
+    Rustc,
+}
+
+#[derive(Debug, Clone)]
+pub struct Compiled {
+    /// The step whose flags the manifest records.
+    pub node: NodeId,
+    pub installed: Input,
+    /// What clang recorded of its use of the profile, where the flags might not have reached it.
+    pub evidence: Option<Input>,
+    /// The option of `llvm-strip` that the project asks for, and that had to wait for BOLT.
+    pub strip: Option<&'static str>,
+}
+
+impl From<NodeId> for Compiled {
+    fn from(node: NodeId) -> Self {
+        Self {
+            node,
+            installed: node.output("out"),
+            evidence: None,
+            strip: None,
+        }
+    }
+}
+
+/// Which build is packed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Variant {
+    /// With all that `optimize` asks for.
+    #[default]
+    Optimized,
+    Plain,
+    /// For training elsewhere.
+    Instrumented,
+}
+
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    pub variant: Variant,
+    /// In place of training.
+    pub profiles: Option<&'a Profiles>,
+    pub tests: bool,
+    pub benchmarks: bool,
+}
+
+/// The nodes of one target that others look at.
+pub struct Layout {
+    /// `NAME-VERSION-TARGET`.
+    pub stem: String,
+    /// Its output `out/versions` has a tool and its version on each line.
+    pub tools: NodeId,
+    /// The compilation that ships. Under BOLT, this is BOLT's input.
+    pub compiled: Compiled,
+    /// The tarball, unpacked again.
+    pub product: Input,
+    /// Folders whose files users install.
+    pub artifacts: Vec<Input>,
+    /// Further folders whose files go to the output folder.
+    pub attachments: Vec<Input>,
+    /// Its output is a `ProfileUse`.
+    pub profile_check: Option<NodeId>,
+    /// The nodes that judge the product.
+    pub gates: Vec<NodeId>,
+}
+
+/// Adds the pipeline of one target to `graph`.
+pub fn plan(
+    graph: &mut Graph,
+    store: &Store,
+    target: &Target,
+    materials: &Materials,
+    system: &dyn BuildSystem,
+    goal: Goal,
+) -> Result<Layout> {
+    let planner = &mut Planner {
+        graph,
+        target,
+        materials,
+        store,
+        gates: Vec::new(),
+    };
+    let spec = &target.spec;
+    let use_pgo = spec.optimize.pgo && goal.variant == Variant::Optimized;
+    let use_bolt = !spec.optimize.bolt.is_empty() && goal.variant == Variant::Optimized;
+    let tools = check_tools(planner, system.compiler(), use_pgo, use_bolt);
+    planner.gates.push(tools);
+
+    let pgo = use_pgo
+        .then(|| pgo::optimize(planner, system, goal.profiles))
+        .transpose()?;
+    let (compiled, mut check) = match (&pgo, goal.variant) {
+        (Some(pgo), _) => (pgo.compiled.clone(), Some(pgo.check)),
+        (None, Variant::Instrumented) => {
+            pgo::instrument(planner, system).map(|(compiled, check)| (compiled, Some(check)))?
+        }
+        (None, _) if use_bolt => (system.build(planner, &Stage::Optimize(None))?, None),
+        (None, _) => (system.build(planner, &Stage::Plain)?, None),
+    };
+    let mut installed = compiled.installed.clone();
+    let mut profiles: Vec<(&str, Input)> =
+        pgo.iter().map(|pgo| ("pgo", pgo.profile.clone())).collect();
+    if use_bolt {
+        let rewritten = bolt::rewrite(
+            planner,
+            &compiled,
+            pgo.as_ref().map(|pgo| (pgo.profile.clone(), pgo.check)),
+            goal.profiles,
+        )?;
+        (installed, check) = (rewritten.installed, Some(rewritten.check));
+        profiles.push(("bolt", rewritten.profile));
+    }
+
+    let ending = if goal.variant == Variant::Instrumented {
+        "-instrumented"
+    } else {
+        ""
+    };
+    let stem = format!("{}-{}-{}{ending}", spec.name, spec.version, target.triple);
+    let pack = planner
+        .task("pack", dist::Pack { stem: stem.clone() })
+        .input("installed", installed);
+    let pack = planner.add(pack.after(check).load(Load::Heavy));
+    let mut layout = Layout {
+        stem,
+        tools,
+        compiled,
+        product: pack.output(dist::Pack::UNPACKED),
+        artifacts: vec![pack.output(dist::Pack::FILES)],
+        attachments: Vec::new(),
+        profile_check: pgo.map(|pgo| pgo.check),
+        gates: Vec::new(),
+    };
+    if !profiles.is_empty() {
+        // Pinned profiles keep their origin, so that the archive comes out as it went in.
+        let origin = goal
+            .profiles
+            .map_or_else(|| origin(planner), |pinned| Ok(pinned.origin))?;
+        let node = planner.task(
+            "pack-profiles",
+            dist::PackProfiles {
+                stem: layout.stem.clone(),
+                target: target.triple,
+                origin,
+            },
+        );
+        let node = profiles
+            .into_iter()
+            .fold(node, |node, (kind, folder)| node.input(kind, folder));
+        layout.attachments.push(planner.add(node).output(""));
+    }
+
+    for entry in spec.test.iter().filter(|_| goal.tests) {
+        let node = planner.workload("test", entry, layout.product.clone(), |command| command)?;
+        layout.gates.push(planner.add(node));
+    }
+    if goal.benchmarks && (use_pgo || use_bolt) && !spec.benchmark.is_empty() {
+        system.build(planner, &Stage::Baseline)?;
+    }
+    Ok(layout)
+}
+
+fn check_tools(planner: &mut Planner, compiler: Compiler, pgo: bool, bolt: bool) -> NodeId {
+    let flag = |on: bool| if on { "1" } else { "" };
+    let command = planner
+        .command(include_str!("steps/tools.sh"))
+        .var(
+            "COMPILER",
+            if compiler == Compiler::Rustc {
+                "rustc"
+            } else {
+                "clang"
+            },
+        )
+        .var("NEEDS_PGO", flag(pgo))
+        .var("NEEDS_BOLT", flag(bolt))
+        .output("OUT", "out");
+    planner.add(planner.step("tools", command))
+}
+
+/// Names the code that a profile was gathered on. A profile of the same origin is sure to fit.
+fn origin(planner: &Planner) -> Result<Sha256> {
+    let (spec, materials) = (&planner.target.spec, planner.materials);
+    let inputs: Vec<_> = spec
+        .build
+        .inputs
+        .iter()
+        .chain(&spec.sysroot)
+        .map(|name| materials.inputs.get(name))
+        .collect();
+    Sha256::of_json(&(&spec.build, materials.source, inputs, materials.rootfs.tree))
+}
