@@ -2,6 +2,7 @@
 //! Whatever comes from another machine is pinned in the lock and checked against its hash.
 
 pub mod archive;
+pub mod crates;
 pub mod debian;
 mod folder;
 pub mod git;
@@ -131,9 +132,13 @@ impl<'a> Fetcher<'a> {
                 };
                 tree.map(Fetched::from)
             }
-            (Origin::Crate { name, .. }, None) => Err(Error::usage(format!(
-                "cannot fetch the crate `{name}`: give its archive as a `url`"
-            ))),
+            (
+                Origin::Crate {
+                    name: krate,
+                    version,
+                },
+                None,
+            ) => crates::source(self, name, krate, version),
             (Origin::Debian(package), None) => self.debian.upstream(self.lock, name, package),
             (Origin::Deb(package), None) => self.debian.binary(self.lock, name, package),
             (Origin::Recipe(file), None) => {
