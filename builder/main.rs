@@ -7,6 +7,7 @@ mod error;
 mod exec;
 mod fetch;
 mod image;
+mod init;
 mod inspect;
 mod pipeline;
 mod plan;

@@ -2,6 +2,7 @@
 
 mod build;
 mod check;
+mod init;
 mod lock;
 mod logs;
 mod output;
@@ -35,6 +36,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Check(check::Args),
     Lock(lock::Args),
     Plan(plan::Args),
@@ -48,6 +50,7 @@ enum Command {
 impl Command {
     fn run(self, out: &mut Output) -> Result<()> {
         match self {
+            Self::Init(args) => args.run(out),
             Self::Check(args) => args.run(out),
             Self::Lock(args) => args.run(out),
             Self::Plan(args) => args.run(out),

@@ -14,7 +14,7 @@ use crate::exec::{Executor, Graph, Node, NodeId, NodeResult, Results};
 use crate::fetch::{Fetcher, Lock, LockMode};
 use crate::plan::{self, Goal, Layout, Variant};
 use crate::progress;
-use crate::recipe::{Recipe, Target};
+use crate::recipe::{PLACEHOLDER, Recipe, Target};
 use crate::store::TreeId;
 
 /// What stays the same while a command builds one thing after another.
@@ -208,6 +208,16 @@ pub fn check(recipe: &Recipe, target: &Target) -> Result<()> {
     };
     crate::image::check(&target.spec.image, &recipe.folder)
         .map_err(|error| placed(&["image"], error))?;
+    if target
+        .spec
+        .train
+        .iter()
+        .any(|entry| &*entry.name == PLACEHOLDER)
+    {
+        progress::warn(format_args!(
+            "`train` still has the `{PLACEHOLDER}` entry that `init` wrote; without a real workload the product gets no faster, and may get slower"
+        ));
+    }
     gather::check_files(recipe, target)
 }
 

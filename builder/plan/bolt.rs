@@ -57,11 +57,14 @@ pub fn rewrite(
         .var("STRIP", compiled.strip.unwrap_or_default())
         .output("OUT", "out")
         .output("EVIDENCE", "evidence");
-    let node = planner
+    let mut node = planner
         .step("bolt", command)
         .input("installed", installed.clone())
         .input("selection", selection)
         .input("profile", profile.clone());
+    if let Some(unstripped) = &compiled.unstripped {
+        node = node.input("unstripped", unstripped.clone());
+    }
     let node = planner.add(node.load(Load::Heavy));
 
     let mut check = planner

@@ -3,6 +3,7 @@
 
 mod bolt;
 mod bolt_check;
+mod cargo;
 mod pgo;
 mod planner;
 mod profile;
@@ -34,11 +35,14 @@ pub trait BuildSystem: Send + Sync {
 /// The target's build system, with whatever it needs to work offline.
 pub fn build_system(
     target: &Target,
-    _materials: &Materials,
-    _fetcher: &Fetcher,
+    materials: &Materials,
+    fetcher: &Fetcher,
 ) -> Result<Box<dyn BuildSystem>> {
     Ok(match &target.spec.build.system {
         recipe::BuildSystem::Script(script) => Box::new(script::Script(script.clone())),
+        recipe::BuildSystem::Cargo(keys) => {
+            Box::new(cargo::Cargo::new(keys, target, materials, fetcher.store)?)
+        }
     })
 }
 
@@ -57,6 +61,8 @@ pub struct Compiled {
     pub evidence: Option<Input>,
     /// The option of `llvm-strip` that the project asks for, and that had to wait for BOLT.
     pub strip: Option<&'static str>,
+    /// Where only the build can tell: an empty file for each installed one that BOLT must strip.
+    pub unstripped: Option<Input>,
 }
 
 impl From<NodeId> for Compiled {
@@ -66,6 +72,7 @@ impl From<NodeId> for Compiled {
             installed: node.output("out"),
             evidence: None,
             strip: None,
+            unstripped: None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Variable};
+use super::{Cargo, Name, Variable};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "BuildKeys", into = "BuildKeys")]
@@ -19,10 +19,11 @@ pub struct Build {
 #[derive(Debug, Clone, PartialEq)]
 pub enum BuildSystem {
     Script(String),
+    Cargo(Cargo),
 }
 
 /// The keys that each choose a build system.
-pub(super) const KINDS: [&str; 1] = ["script"];
+pub(super) const KINDS: [&str; 2] = ["script", "cargo"];
 
 /// How the product is built.
 #[serde_with::skip_serializing_none]
@@ -31,6 +32,7 @@ pub(super) const KINDS: [&str; 1] = ["script"];
 struct BuildKeys {
     /// Bash that builds in a writable copy of the source and installs into `$OUT`.
     script: Option<String>,
+    cargo: Option<Cargo>,
     /// The inputs that the build sees under `$INPUTS`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     inputs: Vec<Name>,
@@ -45,7 +47,10 @@ impl TryFrom<BuildKeys> for Build {
     type Error = String;
 
     fn try_from(keys: BuildKeys) -> Result<Self, String> {
-        let systems = [keys.script.map(BuildSystem::Script)];
+        let systems = [
+            keys.script.map(BuildSystem::Script),
+            keys.cargo.map(BuildSystem::Cargo),
+        ];
         let system = super::exactly_one(KINDS.into_iter().zip(systems))?;
         Ok(Self {
             system,
@@ -66,6 +71,7 @@ impl From<Build> for BuildKeys {
         };
         match build.system {
             BuildSystem::Script(script) => keys.script = Some(script),
+            BuildSystem::Cargo(cargo) => keys.cargo = Some(cargo),
         }
         keys
     }

@@ -2,6 +2,7 @@
 
 mod build;
 mod bundled;
+mod cargo;
 mod dist;
 mod image;
 mod options;
@@ -19,6 +20,7 @@ mod workload;
 use std::path::{Path, PathBuf};
 
 pub use build::*;
+pub use cargo::*;
 pub use dist::*;
 pub use image::*;
 pub use require::*;

@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Label, Name, Regex, Time};
 
+/// The name of the training entry that `init` writes when it is given no workload.
+pub const PLACEHOLDER: &str = "placeholder";
+
 /// Something to run on the installed product, starting in an empty writable folder.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -21,3 +21,7 @@ while IFS= read -r -d '' file <&4; do
     llvm-strip "$STRIP" "$OUT/$file"
   fi
 done 4<"$BUILDER_ROOT/selection/files"
+
+if [ -d "$BUILDER_ROOT/unstripped" ]; then
+  (cd "$BUILDER_ROOT/unstripped" && find . -type f -print0) | (cd "$OUT" && xargs -0 -r llvm-strip --strip-all)
+fi
