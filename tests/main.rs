@@ -1,5 +1,9 @@
 //! End-to-end tests: the real binary, real compilers and real servers. `ci/test.sh` sets them up.
 
 mod cargo;
+mod guards;
+mod output_folder;
 mod pipeline;
 mod project;
+mod resume;
+mod sandbox;

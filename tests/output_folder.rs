@@ -11,11 +11,20 @@ fn pinned_profiles_give_the_same_bytes_for_another_user_folder_and_empty_store()
     calc.run("build calc.yaml").ok();
 
     let other = Project::empty();
-    other.sh(&format!("cp -r '{}'/{{calc.yaml,calc.lock,src,work,dist}} \"$BUILDER\" .; mv dist first", calc.path("").display()));
+    other.sh(&format!(
+        "cp -r '{}'/{{calc.yaml,calc.lock,src,work,dist}} \"$BUILDER\" .; mv dist first",
+        calc.path("").display()
+    ));
     let mut build = Command::new(other.path("builder"));
-    build.args("--json build calc.yaml --locked --profiles first --jobs 1".split(' ')).current_dir(other.path(""));
+    build
+        .args("--json build calc.yaml --locked --profiles first --jobs 1".split(' '))
+        .current_dir(other.path(""));
     // With nothing on the PATH, the image's own bubblewrap must serve.
-    build.env("PATH", "/nonexistent").env("HOME", other.path("")).env("BUILDER_HOME", "a, store").env("BUILDER_CONFIG", "config.yaml");
+    build
+        .env("PATH", "/nonexistent")
+        .env("HOME", other.path(""))
+        .env("BUILDER_HOME", "a, store")
+        .env("BUILDER_CONFIG", "config.yaml");
     if rustix::process::geteuid().is_root() {
         other.sh("chown -R 65534:65534 .");
         build.uid(65534).gid(65534);
@@ -30,9 +39,18 @@ fn sums_cover_earlier_runs_and_verify_names_each_fault() {
     let tool = Project::script("", "");
     tool.run("build tool.yaml").ok();
     tool.run("build tool.yaml --set version=2").ok();
-    assert_eq!(tool.run("verify dist").ok().json["files"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        tool.run("verify dist").ok().json["files"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 
-    let (old, new) = (format!("tool-1-{HOST}.tar.xz"), format!("tool-2-{HOST}.tar.xz"));
+    let (old, new) = (
+        format!("tool-1-{HOST}.tar.xz"),
+        format!("tool-2-{HOST}.tar.xz"),
+    );
     tool.sh(&format!("echo >>dist/{old}"));
     tool.run("build tool.yaml --set version=2").ok();
     tool.sh(&format!("mv dist/{new} dist/stray.tar.xz"));
@@ -44,12 +62,22 @@ fn sums_cover_earlier_runs_and_verify_names_each_fault() {
 
 #[test]
 fn another_recipes_product_is_an_input() {
-    let tool = Project::script("cp $INPUTS/part/made $OUT", "  inputs: [part]\ninputs: {part: {recipe: part.yaml}}");
+    let tool = Project::script(
+        "cp $INPUTS/part/made $OUT",
+        "  inputs: [part]\ninputs: {part: {recipe: part.yaml}}",
+    );
     let part = "schema: 1\nname: part\nversion: 1\nsource: {path: src}\nimage: llvm\nbuild: {script: cp nonce $OUT/made}\n";
     tool.write("part.yaml", part);
     assert_eq!(tool.run("plan tool.yaml").ok().steps("to-run").len(), 1);
     tool.run("build tool.yaml").ok();
-    assert_eq!(tool.sh(&format!("tar xOf dist/*.tar.xz tool-1-{HOST}/made")), tool.nonce());
-    tool.write("part.yaml", &format!("{part}inputs: {{whole: {{recipe: tool.yaml}}}}"));
-    tool.run("build tool.yaml").fails(2, "recipes need each other in a cycle");
+    assert_eq!(
+        tool.sh(&format!("tar xOf dist/*.tar.xz tool-1-{HOST}/made")),
+        tool.nonce()
+    );
+    tool.write(
+        "part.yaml",
+        &format!("{part}inputs: {{whole: {{recipe: tool.yaml}}}}"),
+    );
+    tool.run("build tool.yaml")
+        .fails(2, "recipes need each other in a cycle");
 }

@@ -9,8 +9,15 @@ use crate::project::{Project, Ran, is_running, wait_until};
 
 #[test]
 fn a_killed_build_leaves_no_process_and_resumes() {
-    for (signal, runner) in [(Signal::KILL, "sandbox"), (Signal::INT, "sandbox"), (Signal::KILL, "host")] {
-        let tool = Project::script("", "test: [{name: slow, run: bash $INPUTS/work/slow.sh}]\ninputs: {work: {path: work}}");
+    for (signal, runner) in [
+        (Signal::KILL, "sandbox"),
+        (Signal::INT, "sandbox"),
+        (Signal::KILL, "host"),
+    ] {
+        let tool = Project::script(
+            "",
+            "test: [{name: slow, run: bash $INPUTS/work/slow.sh}]\ninputs: {work: {path: work}}",
+        );
         let marker = format!("sleeper-{}", tool.nonce());
         tool.write("work/slow.sh", &format!("test -e $SCRATCH/begun && exit\ntouch $SCRATCH/begun\n(exec -a {marker} sleep 600) &\nwait"));
         let build = format!("build tool.yaml --runner {runner}");
@@ -29,36 +36,80 @@ fn a_killed_build_leaves_no_process_and_resumes() {
 
 #[test]
 fn a_failure_shows_its_lines_and_the_commands_that_open_it() {
-    let tool = Project::script("seq 1000\necho 'int x = y;' >bad.c\n$CC -c bad.c\nseq 5", "");
-    let ran = tool.run("build tool.yaml").fails(1, "bad.c:1:9: error: use of undeclared identifier 'y'");
+    let tool = Project::script(
+        "seq 1000\necho 'int x = y;' >bad.c\n$CC -c bad.c\nseq 5",
+        "",
+    );
+    let ran = tool
+        .run("build tool.yaml")
+        .fails(1, "bad.c:1:9: error: use of undeclared identifier 'y'");
     assert!(ran.stderr.lines().count() < 30, "{}", ran.stderr);
     let proposed = |command: &str| {
-        let line = ran.stderr.lines().find_map(|line| line.split_once(&format!("builder {command} "))).unwrap();
+        let line = ran
+            .stderr
+            .lines()
+            .find_map(|line| line.split_once(&format!("builder {command} ")))
+            .unwrap();
         format!("\"$BUILDER\" {command} {}", line.1)
     };
     assert!(tool.sh(&proposed("logs")).starts_with("1\n2\n3\n"));
-    assert_eq!(tool.sh(&format!("echo 'cat nonce; echo \" $OUT\"' | {}", proposed("shell"))), format!("{} /builder/out\n", tool.nonce()));
+    assert_eq!(
+        tool.sh(&format!(
+            "echo 'cat nonce; echo \" $OUT\"' | {}",
+            proposed("shell")
+        )),
+        format!("{} /builder/out\n", tool.nonce())
+    );
 }
 
 #[test]
 fn a_step_is_stopped_at_its_time_limit() {
-    Project::script("", "test: [{name: hangs, run: sleep 600, timeout: 300ms}]").run("build tool.yaml").fails(1, "timed out after 0.3 s");
+    Project::script("", "test: [{name: hangs, run: sleep 600, timeout: 300ms}]")
+        .run("build tool.yaml")
+        .fails(1, "timed out after 0.3 s");
 }
 
 #[test]
 fn only_a_matching_failure_is_retried() {
-    let tool = Project::script("", "test: [{name: flaky, run: echo heap 0xc0000374; exit 3, retry: {on: '0xc0000374', times: 2}}]");
-    assert_eq!(tool.run("build tool.yaml").fails(1, "exit status 3").stderr.matches("retry test:flaky").count(), 2);
+    let tool = Project::script(
+        "",
+        "test: [{name: flaky, run: echo heap 0xc0000374; exit 3, retry: {on: '0xc0000374', times: 2}}]",
+    );
+    assert_eq!(
+        tool.run("build tool.yaml")
+            .fails(1, "exit status 3")
+            .stderr
+            .matches("retry test:flaky")
+            .count(),
+        2
+    );
     tool.edit("tool.yaml", "heap 0xc0000374", "wrong answer");
-    assert!(!tool.run("build tool.yaml").fails(1, "wrong answer").stderr.contains("retry test:flaky"));
+    assert!(
+        !tool
+            .run("build tool.yaml")
+            .fails(1, "wrong answer")
+            .stderr
+            .contains("retry test:flaky")
+    );
 }
 
 #[test]
 fn two_builds_of_one_step_run_it_once() {
     let tool = Project::script("sleep 1", "");
-    let start = || tool.command("--json build tool.yaml").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let start = || {
+        tool.command("--json build tool.yaml")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
     let ran = [start(), start()].map(|child| Ran::from(child.wait_with_output().unwrap()).ok());
-    assert_eq!(ran.iter().filter(|ran| ran.steps("ran").contains(&"plain")).count(), 1);
+    assert_eq!(
+        ran.iter()
+            .filter(|ran| ran.steps("ran").contains(&"plain"))
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -68,6 +119,9 @@ fn a_damaged_blob_is_made_again() {
     let hash = first.json["artifacts"][0]["sha256"].as_str().unwrap();
     // With its size and time kept, only reading it shows the damage.
     tool.sh(&format!("blob=$BUILDER_HOME/blobs/{}/{hash}; printf XX | dd of=$blob conv=notrunc seek=40 bs=1; touch -d @946684800 $blob; rm -r dist", &hash[..2]));
-    assert_eq!(tool.run("build tool.yaml").ok().json["artifacts"], first.json["artifacts"]);
+    assert_eq!(
+        tool.run("build tool.yaml").ok().json["artifacts"],
+        first.json["artifacts"]
+    );
     tool.run("verify dist").ok();
 }
