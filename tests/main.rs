@@ -6,4 +6,5 @@ mod output_folder;
 mod pipeline;
 mod project;
 mod resume;
+mod rustup;
 mod sandbox;

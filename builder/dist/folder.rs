@@ -20,6 +20,8 @@ pub struct Delivery {
     pub stem: String,
     /// By path from the output folder.
     pub files: BTreeMap<String, Digest>,
+    /// Its tarballs are among the files.
+    pub rustup: Option<super::rustup::Release>,
 }
 
 impl Delivery {
@@ -78,6 +80,10 @@ pub fn ship(store: &Store, folder: &Path, delivery: &Delivery) -> Result<()> {
             fs::remove_file(&outdated).at(&outdated)?;
         }
     }
+    delivery
+        .rustup
+        .iter()
+        .try_for_each(|release| release.announce(folder))?;
     write_sums(folder, delivery)
 }
 

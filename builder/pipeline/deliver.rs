@@ -31,13 +31,23 @@ impl Pipeline<'_> {
         folder: &Path,
     ) -> Result<Vec<Shipped>> {
         let store = self.executor.store;
-        let artifacts = self.files(built, &target.layout.artifacts)?;
+        let mut artifacts = self.files(built, &target.layout.artifacts)?;
+        let release = |packed| {
+            let (packed, source) = (
+                built.results.tree(store, packed)?,
+                target.gathered.materials.source,
+            );
+            dist::rustup::Release::new(store, packed, &target.target.spec, source, folder)
+        };
+        let rustup = target.layout.rustup.as_ref().map(release).transpose()?;
+        artifacts.extend(rustup.iter().flat_map(|release| release.tarballs.clone()));
         let attachments = self.files(built, &target.layout.attachments)?;
         let manifest = self.manifest(built, target, &artifacts, &attachments)?;
 
         let stem = &target.layout.stem;
         let mut delivery = Delivery {
             stem: stem.clone(),
+            rustup,
             files: attachments.into_iter().collect(),
         };
         for (path, digest) in &artifacts {

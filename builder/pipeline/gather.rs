@@ -145,6 +145,7 @@ impl Pipeline<'_> {
             .unzip();
         let materials = Materials {
             source: source.tree,
+            crates: plan::fetch_crates(fetcher.store, target, &inputs)?,
             inputs,
             rootfs: rootfs?,
         };

@@ -8,13 +8,16 @@ mod pgo;
 mod planner;
 mod profile;
 mod profile_check;
+mod rustc;
 mod script;
 mod toolchain;
+mod workspace;
 
 pub use bolt::flags as bolt_flags;
 pub use planner::{Materials, Planner};
 pub use profile_check::ProfileUse;
 use toolchain::Stage;
+pub use workspace::fetch_crates;
 
 use crate::dist::{self, Profiles};
 use crate::error::Result;
@@ -30,6 +33,11 @@ pub trait BuildSystem: Send + Sync {
 
     /// Adds the nodes of one stage. The last of them has the stage's name.
     fn build(&self, planner: &mut Planner, stage: &Stage) -> Result<Compiled>;
+
+    /// Adds a node that runs the project's own suites on the unpacked tarball, if it can.
+    fn own_tests(&self, _planner: &mut Planner, _product: &Input) -> Option<NodeId> {
+        None
+    }
 }
 
 /// The target's build system, with whatever it needs to work offline.
@@ -40,6 +48,9 @@ pub fn build_system(
 ) -> Result<Box<dyn BuildSystem>> {
     Ok(match &target.spec.build.system {
         recipe::BuildSystem::Script(script) => Box::new(script::Script(script.clone())),
+        recipe::BuildSystem::Rustc(build) => {
+            Box::new(rustc::Rustc::new(build, target, materials, fetcher)?)
+        }
         recipe::BuildSystem::Cargo(keys) => {
             Box::new(cargo::Cargo::new(keys, target, materials, fetcher.store)?)
         }
@@ -57,6 +68,8 @@ pub struct Compiled {
     /// The step whose flags the manifest records.
     pub node: NodeId,
     pub installed: Input,
+    /// The files that the profile is for, where others are installed beside them.
+    pub profiled: Option<Input>,
     /// What clang recorded of its use of the profile, where the flags might not have reached it.
     pub evidence: Option<Input>,
     /// The option of `llvm-strip` that the project asks for, and that had to wait for BOLT.
@@ -70,6 +83,7 @@ impl From<NodeId> for Compiled {
         Self {
             node,
             installed: node.output("out"),
+            profiled: None,
             evidence: None,
             strip: None,
             unstripped: None,
@@ -109,6 +123,8 @@ pub struct Layout {
     pub product: Input,
     /// Folders whose files users install.
     pub artifacts: Vec<Input>,
+    /// The output of `dist::PackRustup`, for that format.
+    pub rustup: Option<Input>,
     /// Further folders whose files go to the output folder.
     pub attachments: Vec<Input>,
     /// Its output is a `ProfileUse`.
@@ -174,7 +190,21 @@ pub fn plan(
         .task("pack", dist::Pack { stem: stem.clone() })
         .input("installed", installed);
     let pack = planner.add(pack.after(check).load(Load::Heavy));
+    // An instrumented toolchain must not take the real one's name in a channel.
+    let rustup = (spec.dist.format == recipe::Format::Rustup
+        && goal.variant != Variant::Instrumented)
+        .then(|| {
+            let task = dist::PackRustup {
+                version: spec.version.to_string(),
+                host: target.triple,
+            };
+            let node = planner
+                .task("pack-rustup", task)
+                .input("installed", pack.output(dist::Pack::UNPACKED));
+            planner.add(node.load(Load::Heavy)).output("")
+        });
     let mut layout = Layout {
+        rustup,
         stem,
         tools,
         compiled,
@@ -206,6 +236,11 @@ pub fn plan(
     for entry in spec.test.iter().filter(|_| goal.tests) {
         let node = planner.workload("test", entry, layout.product.clone(), |command| command)?;
         layout.gates.push(planner.add(node));
+    }
+    if goal.tests {
+        layout
+            .gates
+            .extend(system.own_tests(planner, &layout.product));
     }
     if goal.benchmarks && (use_pgo || use_bolt) && !spec.benchmark.is_empty() {
         system.build(planner, &Stage::Baseline)?;

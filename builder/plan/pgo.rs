@@ -68,7 +68,14 @@ pub fn optimize(
 
     let mut check = planner
         .task("profile-check", Applied)
-        .input("installed", compiled.installed.clone())
+        .input(
+            "installed",
+            compiled
+                .profiled
+                .as_ref()
+                .unwrap_or(&compiled.installed)
+                .clone(),
+        )
         .input("profile", profile.clone());
     check.inputs.extend(
         compiled

@@ -14,6 +14,8 @@ use crate::store::{Store, TreeId};
 pub struct Materials {
     pub source: TreeId,
     pub inputs: BTreeMap<Name, TreeId>,
+    /// For each input that a `cargo` entry compiles, its crates.
+    pub crates: BTreeMap<Name, TreeId>,
     pub rootfs: Rootfs,
 }
 
@@ -150,16 +152,23 @@ impl Planner<'_> {
         prefix: Input,
         adapt: impl FnOnce(Command) -> Command,
     ) -> Result<Node> {
-        let Ok(Work::Run(script)) = entry.work() else {
-            return Err(Error::usage(format!(
-                "the {kind} entry `{}` has nothing to run",
-                entry.name
-            )));
+        let script = match entry.work() {
+            Ok(Work::Run(script)) => script,
+            Ok(Work::Cargo(_)) => "",
+            _ => {
+                return Err(Error::usage(format!(
+                    "the {kind} entry `{}` has nothing to run",
+                    entry.name
+                )));
+            }
         };
         let mut command = self
             .command(r#"exec "$BASH" -e -o pipefail "$BUILDER_ROOT/step/run.sh""#)
             .file("run.sh", script)
             .var("PREFIX", step::path("prefix"));
+        if let Some(work) = &entry.cargo {
+            command = super::workspace::command(command, kind, work);
+        }
         // Only an entry that speaks of the source depends on it.
         let reads_source = regex::Regex::new(r"\bSRC\b")?.is_match(script);
         if reads_source {
@@ -171,7 +180,13 @@ impl Planner<'_> {
         if reads_source {
             node = node.input("src", Input::Tree(self.materials.source));
         }
-        let node = self.with_inputs(node, entry.inputs.as_ref());
+        let node = match (&entry.cargo, &entry.inputs) {
+            (Some(work), names) => {
+                let node = super::workspace::mount(node, self.materials, work)?;
+                self.with_inputs(node, Some(names.as_ref().unwrap_or(&Vec::new())))
+            }
+            (None, names) => self.with_inputs(node, names.as_ref()),
+        };
         Ok(Node {
             timeout: entry.timeout.map(|time| time.0),
             retry: entry.retry.clone(),

@@ -19,11 +19,12 @@ pub struct Build {
 #[derive(Debug, Clone, PartialEq)]
 pub enum BuildSystem {
     Script(String),
+    Rustc(Box<super::RustcBuild>),
     Cargo(Cargo),
 }
 
 /// The keys that each choose a build system.
-pub(super) const KINDS: [&str; 2] = ["script", "cargo"];
+pub(super) const KINDS: [&str; 3] = ["script", "cargo", "rustc"];
 
 /// How the product is built.
 #[serde_with::skip_serializing_none]
@@ -33,6 +34,7 @@ struct BuildKeys {
     /// Bash that builds in a writable copy of the source and installs into `$OUT`.
     script: Option<String>,
     cargo: Option<Cargo>,
+    rustc: Option<Box<super::RustcBuild>>,
     /// The inputs that the build sees under `$INPUTS`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     inputs: Vec<Name>,
@@ -50,6 +52,7 @@ impl TryFrom<BuildKeys> for Build {
         let systems = [
             keys.script.map(BuildSystem::Script),
             keys.cargo.map(BuildSystem::Cargo),
+            keys.rustc.map(BuildSystem::Rustc),
         ];
         let system = super::exactly_one(KINDS.into_iter().zip(systems))?;
         Ok(Self {
@@ -71,6 +74,7 @@ impl From<Build> for BuildKeys {
         };
         match build.system {
             BuildSystem::Script(script) => keys.script = Some(script),
+            BuildSystem::Rustc(rustc) => keys.rustc = Some(rustc),
             BuildSystem::Cargo(cargo) => keys.cargo = Some(cargo),
         }
         keys

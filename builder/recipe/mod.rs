@@ -8,6 +8,7 @@ mod image;
 mod options;
 mod require;
 mod resolve;
+mod rustc;
 mod schema;
 mod source;
 mod spec;
@@ -16,6 +17,7 @@ mod tests;
 mod triple;
 mod words;
 mod workload;
+mod workspace;
 
 use std::path::{Path, PathBuf};
 
@@ -25,12 +27,14 @@ pub use dist::*;
 pub use image::*;
 pub use require::*;
 pub use resolve::Choices;
+pub use rustc::*;
 pub use schema::json_schema;
 pub use source::{Origin, Source};
 pub use spec::*;
 pub use triple::*;
 pub use words::*;
 pub use workload::*;
+pub use workspace::*;
 
 use crate::error::{Context, Error, Result, suggest};
 use crate::store::Store;

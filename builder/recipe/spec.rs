@@ -70,7 +70,7 @@ pub struct Target {
 
 impl Target {
     pub(super) fn resolve(triple: Triple, typed: Node) -> Result<Self> {
-        let target = Self {
+        let mut target = Self {
             triple,
             spec: typed.decode()?,
             typed,
@@ -84,6 +84,11 @@ impl Target {
             target.check_workloads(list, entries)?;
         }
         target.check_optimize()?;
+        if let super::BuildSystem::Rustc(build) = &target.spec.build.system {
+            build.check(&target)?;
+        }
+        target.spec.dist.check(&target)?;
+        target.spec.benchmark = super::workspace::one_per_mode(&target)?;
         Ok(target)
     }
 
@@ -135,6 +140,7 @@ impl Target {
                 .map_err(|message| self.error(&[list, index], message))?
             {
                 Work::Run(_) => {}
+                Work::Cargo(work) => work.check(self, list, index)?,
                 Work::Profiles(input) if list == "train" => {
                     self.check_input(&[list, index, "profiles"], input)?
                 }

@@ -16,6 +16,8 @@ pub struct Workload {
     pub name: Label,
     /// Bash, stopping at the first failure.
     pub run: Option<String>,
+    /// In place of `run`: a workspace for the product, a Rust toolchain, to compile.
+    pub cargo: Option<super::WorkspaceWork>,
     /// In `train`, in place of `run`: the input that holds raw profiles gathered elsewhere.
     pub profiles: Option<Name>,
     /// The inputs that it sees, all by default. Naming them spares a new run when others change.
@@ -44,6 +46,7 @@ fn once() -> u8 {
 /// What an entry does.
 pub enum Work<'a> {
     Run(&'a str),
+    Cargo(&'a super::WorkspaceWork),
     Profiles(&'a Name),
 }
 
@@ -51,6 +54,7 @@ impl Workload {
     pub fn work(&self) -> Result<Work<'_>, String> {
         super::exactly_one([
             ("run", self.run.as_deref().map(Work::Run)),
+            ("cargo", self.cargo.as_ref().map(Work::Cargo)),
             ("profiles", self.profiles.as_ref().map(Work::Profiles)),
         ])
     }

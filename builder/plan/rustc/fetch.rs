@@ -1,0 +1,80 @@
+//! What a rustc tree needs to build offline: its crates, and the stage 0 that it pins.
+
+use std::collections::HashMap;
+
+use crate::error::{Context, Error, Result};
+use crate::fetch::{Fetcher, archive, crates, side_by_side};
+use crate::recipe::{Component, RustcBuild, Triple};
+use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
+
+/// The crates of every workspace that these components are built from. A release tarball has its own.
+pub fn crates(store: &Store, source: TreeId, build: &RustcBuild) -> Result<TreeId> {
+    if store.subtree(source, "vendor")?.is_some() {
+        return TreeBuilder::new(store).finish();
+    }
+    // The proc-macro server, which ships with rustc, lives in rust-analyzer's workspace.
+    let mut locks = vec![
+        "Cargo.lock",
+        "library/Cargo.lock",
+        "src/bootstrap/Cargo.lock",
+        "src/tools/rust-analyzer/Cargo.lock",
+    ];
+    // Whatever the components, so that choosing others does not build the compiler again.
+    const CARGO: &str = "src/tools/cargo/Cargo.lock";
+    if store.lookup(source, CARGO)?.is_some() {
+        locks.push(CARGO);
+    } else if build.components().contains(&Component::Cargo) {
+        return Err(Error::failed("the source has no src/tools/cargo")
+            .help("run `git submodule update --init src/tools/cargo` in it, or leave `cargo` out of `build.rustc.components`"));
+    }
+    crates::vendor(store, source, &locks)
+}
+
+/// The components that `src/stage0` pins, unpacked into one folder each.
+pub fn pinned_stage0(fetcher: &Fetcher, source: TreeId, host: Triple) -> Result<TreeId> {
+    let store = fetcher.store;
+    let text = store.read_text(source, "src/stage0")?.unwrap_or_default();
+    let mirror = std::env::var("RUSTUP_DIST_SERVER")
+        .ok()
+        .filter(|server| !server.is_empty());
+    let downloads = downloads(&text, host, mirror.as_deref()).context(|| "src/stage0")?;
+    let trees = side_by_side(&downloads, |(url, sha256)| {
+        let tarball = fetcher.download(url, Some(*sha256)).map_err(|error| {
+            error.help("RUSTUP_DIST_SERVER names the server that stage 0 comes from")
+        })?;
+        let tree = archive::unpack(store, tarball)?
+            .ok_or_else(|| Error::failed(format!("{url} is no archive")))?;
+        archive::without_top_folder(store, tree)
+    })?;
+    let mut all = TreeBuilder::new(store);
+    for (name, tree) in STAGE0.into_iter().zip(trees) {
+        all.insert(name, Entry::Dir(tree))?;
+    }
+    all.finish()
+}
+
+const STAGE0: [&str; 3] = ["rustc", "rust-std", "cargo"];
+
+fn downloads(stage0: &str, host: Triple, mirror: Option<&str>) -> Result<Vec<(String, Sha256)>> {
+    let pins: HashMap<&str, &str> = stage0
+        .lines()
+        .filter_map(|line| line.trim().split_once('='))
+        .collect();
+    let pin = |key: &str| {
+        pins.get(key)
+            .copied()
+            .ok_or_else(|| Error::failed(format!("it has no line for `{key}`")))
+    };
+    let server = mirror
+        .map_or_else(|| pin("dist_server"), Ok)?
+        .trim_end_matches('/');
+    let download = |name| {
+        let path = format!(
+            "dist/{}/{name}-{}-{host}.tar.xz",
+            pin("compiler_date")?,
+            pin("compiler_version")?
+        );
+        Ok((format!("{server}/{path}"), pin(&path)?.parse()?))
+    };
+    STAGE0.into_iter().map(download).collect()
+}

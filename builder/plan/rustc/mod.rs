@@ -1,0 +1,415 @@
+//! `build.rustc`: a Rust toolchain, by the tree's own bootstrap. One compiler of the tree's version
+//! builds every stage, so a stage costs one compiler, and the library and the tools are built once.
+//!
+//! ```text
+//! bootstrap ─▶ stage0 ─┬▶ toolchain ─────────────┬▶ STAGE
+//!                      └▶ STAGE-compiler ────────┘
+//! ```
+
+mod config;
+mod fetch;
+
+use config::Config;
+
+use super::toolchain::{Flags, Stage};
+use super::{BuildSystem, Compiled, Compiler, Materials, Planner};
+use crate::error::{Context, Error, Result};
+use crate::exec::{Input, Load, Node, NodeId};
+use crate::fetch::Fetcher;
+use crate::recipe::{Allocator, Linker, Llvm, RustcBuild, Stage0, System, Target};
+use crate::step::{self, Command};
+use crate::store::{TreeBuilder, TreeId};
+
+/// What `huge-pages` asks of jemalloc.
+const HUGE_PAGES: &str = "thp:always,metadata_thp:always";
+
+/// The suites that judge a compiler with no need for its build tree.
+const SUITES: [&str; 7] = [
+    "tests/assembly-llvm",
+    "tests/codegen-llvm",
+    "tests/codegen-units",
+    "tests/incremental",
+    "tests/mir-opt",
+    "tests/pretty",
+    "tests/ui",
+];
+
+pub struct Rustc {
+    build: RustcBuild,
+    config: Config,
+    crates: TreeId,
+    /// Stage 0's components, unless it is the image's compiler.
+    pinned: Option<TreeId>,
+    suites: Vec<String>,
+}
+
+/// The nodes that all stages share.
+struct Shared {
+    bootstrap: Input,
+    /// The tree's own LLVM, without a profile.
+    llvm: Option<Input>,
+    stage0: Input,
+}
+
+impl Rustc {
+    pub fn new(
+        build: &RustcBuild,
+        target: &Target,
+        materials: &Materials,
+        fetcher: &Fetcher,
+    ) -> Result<Self> {
+        let (store, source) = (fetcher.store, materials.source);
+        let has = |path: &str| store.lookup(source, path).map(|found| found.is_some());
+        let Some(version) = store
+            .read_text(source, "src/version")?
+            .filter(|_| has("src/bootstrap").unwrap_or(false))
+        else {
+            return Err(target.error(&["source"], "`build.rustc` needs a rustc tree, and this source has no src/version and src/bootstrap").help("`subdir` picks the tree out of a package"));
+        };
+        if !target.spec.version.starts_with(version.trim()) {
+            return Err(target.error(
+                &["version"],
+                format_args!(
+                    "the source is Rust {}, not {}",
+                    version.trim(),
+                    target.spec.version
+                ),
+            ));
+        }
+        if build.llvm == Llvm::Tree && !has("src/llvm-project/llvm/CMakeLists.txt")? {
+            return Err(target
+                .error(
+                    &["build", "rustc", "llvm"],
+                    "`llvm` is `tree`, but the source has no src/llvm-project",
+                )
+                .help("use a release tarball, or a git checkout with that submodule"));
+        }
+        let suites: Vec<String> = match &build.suites {
+            Some(chosen) => chosen.iter().map(ToString::to_string).collect(),
+            None => SUITES
+                .into_iter()
+                .filter(|suite| has(suite).unwrap_or(false))
+                .map(str::to_owned)
+                .collect(),
+        };
+        if let Some(absent) = suites.iter().find(|suite| !has(suite).unwrap_or(false)) {
+            return Err(target.error(
+                &["build", "rustc", "suites"],
+                format_args!("the source has no {absent}"),
+            ));
+        }
+        let own = store
+            .read_text(source, "bootstrap.toml")?
+            .map(|text| text.parse().map_err(Error::usage));
+        let own = own.transpose().context(|| "the source's bootstrap.toml")?;
+        let pinned = (build.stage0 == Stage0::Pinned)
+            .then(|| fetch::pinned_stage0(fetcher, source, target.triple));
+        Ok(Self {
+            build: build.clone(),
+            config: Config::new(build, own, target.triple.system)?,
+            suites,
+            pinned: pinned.transpose()?,
+            crates: fetch::crates(store, source, build)?,
+        })
+    }
+
+    /// A step in the source, with its crates and the scripts that drive bootstrap.
+    fn in_tree(
+        &self,
+        planner: &Planner,
+        name: &str,
+        stage: &Stage,
+        flags: &Flags,
+        script: &str,
+        adapt: impl FnOnce(Command) -> Command,
+    ) -> Node {
+        let mut command = planner
+            .compile_command(stage, flags, script)
+            .file("tree.sh", include_str!("steps/tree.sh"))
+            .file("wrapper.sh", include_str!("steps/wrapper.sh"))
+            .file("pruned_crates.py", include_str!("steps/pruned_crates.py"))
+            .var("SCRIPTS", step::path(step::SCRIPTS))
+            .var("BOOTSTRAP_TOML", self.config.unstamped());
+        // The tree's suites need the library and the tools too, so one step alone runs them.
+        command.files.remove("check.sh");
+        let node = Node {
+            name: name.to_owned(),
+            ..planner.compile(stage, adapt(command))
+        };
+        mount(node, "CRATES", Input::Tree(self.crates))
+    }
+
+    fn shared(&self, planner: &mut Planner) -> Shared {
+        let none = &Flags::default();
+        let mut node = self.in_tree(
+            planner,
+            "bootstrap",
+            &Stage::Baseline,
+            none,
+            include_str!("steps/bootstrap.sh"),
+            |command| command.var("BOOTSTRAP_TOML", ""),
+        );
+        if let Some(pinned) = self.pinned {
+            node = mount(node, "PINNED", Input::Tree(pinned));
+        }
+        let bootstrap = once(planner, node).output("out");
+        let llvm = (self.build.llvm == Llvm::Tree)
+            .then(|| self.llvm(planner, &Stage::Baseline, &bootstrap));
+        let node = self.in_tree(
+            planner,
+            "stage0",
+            &Stage::Baseline,
+            none,
+            include_str!("steps/stage0.sh"),
+            |command| command,
+        );
+        let node = llvm
+            .iter()
+            .fold(mount(node, "GIVEN", bootstrap.clone()), |node, llvm| {
+                mount(node, "LLVM", llvm.clone())
+            });
+        Shared {
+            stage0: once(planner, node).output("out"),
+            bootstrap,
+            llvm,
+        }
+    }
+
+    fn llvm(&self, planner: &mut Planner, stage: &Stage, bootstrap: &Input) -> Input {
+        let mut flags = Flags::new(planner.target, stage);
+        flags.rust.clear();
+        let cpu = if planner.target.triple.arch == crate::recipe::Arch::X86_64 {
+            "arch"
+        } else {
+            "cpu"
+        };
+        flags.c.extend(
+            self.build
+                .target_cpu
+                .iter()
+                .map(|name| format!("-m{cpu}={name}")),
+        );
+        let node = self.in_tree(
+            planner,
+            &format!("{}-llvm", stage.name()),
+            stage,
+            &flags,
+            include_str!("steps/llvm.sh"),
+            |command| command,
+        );
+        once(planner, mount(node, "GIVEN", bootstrap.clone())).output("out")
+    }
+
+    /// The step that builds the compiler with a stage's flags.
+    fn compiler(
+        &self,
+        planner: &Planner,
+        name: &str,
+        stage: &Stage,
+        shared: &Shared,
+        adapt: impl FnOnce(Command) -> Command,
+    ) -> Node {
+        let is_linux = planner.target.triple.system == System::Linux;
+        let mut flags = Flags {
+            rust: Flags::new(planner.target, stage).rust,
+            ..Flags::default()
+        };
+        flags.rust.extend(
+            self.build
+                .target_cpu
+                .iter()
+                .map(|cpu| format!("-Ctarget-cpu={cpu}")),
+        );
+        match stage {
+            // With fewer, a compiler's indirect calls use up the counters.
+            Stage::Instrument => flags
+                .rust
+                .push("-Cllvm-args=-vp-counters-per-site=4".to_owned()),
+            // A section of hot code is the proof that the profile applied.
+            Stage::Optimize(Some(_)) if is_linux => flags
+                .rust
+                .push("-Clink-arg=-Wl,-z,keep-text-section-prefix".to_owned()),
+            _ => {}
+        }
+        let jemalloc = is_linux && self.build.allocator == Allocator::Jemalloc;
+        let either = |on: bool, name| if on { name } else { "system" };
+        let node = self.in_tree(
+            planner,
+            name,
+            stage,
+            &flags,
+            include_str!("steps/compile.sh"),
+            |command| {
+                adapt(command)
+                    .var(
+                        "BOOTSTRAP_TOML",
+                        self.config.stamped(planner.materials.source),
+                    )
+                    .var("RUSTC_LTO", self.config.lto())
+                    .var("RUSTC_ALLOCATOR", either(jemalloc, "jemalloc"))
+                    .var(
+                        "RUSTC_MALLOC_CONF",
+                        if jemalloc && self.build.huge_pages {
+                            HUGE_PAGES
+                        } else {
+                            ""
+                        },
+                    )
+                    .var(
+                        "RUSTC_LINKER",
+                        either(is_linux && self.build.linker == Linker::Lld, "lld"),
+                    )
+            },
+        );
+        let node = mount(node, "STAGE0", shared.stage0.clone());
+        shared
+            .llvm
+            .iter()
+            .fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()))
+    }
+
+    fn components(&self) -> String {
+        let names: Vec<&str> = self
+            .build
+            .components()
+            .into_iter()
+            .map(|component| component.name())
+            .collect();
+        names.join(" ")
+    }
+
+    /// The plain compiler, the standard library and the tools.
+    fn toolchain(&self, planner: &mut Planner, shared: &Shared) -> NodeId {
+        let host = planner.target.triple.to_string();
+        let targets: std::collections::BTreeSet<&str> = self
+            .build
+            .std_targets
+            .iter()
+            .map(|target| &**target)
+            .filter(|target| *target != host)
+            .collect();
+        let node = self.compiler(planner, "toolchain", &Stage::Baseline, shared, |command| {
+            let command = planner
+                .target
+                .spec
+                .build
+                .check
+                .iter()
+                .fold(command, |command, check| command.file("check.sh", check));
+            command
+                .var("RUSTC_COMPONENTS", self.components())
+                .var("RUSTC_STD_TARGETS", Vec::from_iter(targets).join(","))
+        });
+        once(planner, node)
+    }
+}
+
+impl BuildSystem for Rustc {
+    fn compiler(&self) -> Compiler {
+        // A pinned stage 0 builds one with the image's LLVM, which is also clang's.
+        if self.pinned.is_some() {
+            Compiler::Clang
+        } else {
+            Compiler::Rustc
+        }
+    }
+
+    fn build(&self, planner: &mut Planner, stage: &Stage) -> Result<Compiled> {
+        let is_linux = planner.target.triple.system == System::Linux;
+        let shared = self.shared(planner);
+        let toolchain = self.toolchain(planner, &shared);
+        let compiler = match stage {
+            Stage::Plain | Stage::Baseline => toolchain,
+            _ => planner.add(self.compiler(
+                planner,
+                &format!("{}-compiler", stage.name()),
+                stage,
+                &shared,
+                |command| command,
+            )),
+        };
+        // A shared library is chosen when the parts are put together, and costs no compiler.
+        let llvm = match &self.build.llvm {
+            Llvm::Image => None,
+            Llvm::Input(name) => planner.materials.inputs.get(name).copied().map(Input::Tree),
+            Llvm::Tree if is_linux => Some(self.llvm(planner, stage, &shared.bootstrap)),
+            Llvm::Tree => shared.llvm,
+        };
+
+        let command = planner
+            .command(include_str!("steps/assemble.sh"))
+            .var("RUSTC_COMPONENTS", self.components())
+            .output("OUT", "out");
+        let node = mount(
+            planner.step(stage.name(), command),
+            "TOOLCHAIN",
+            toolchain.output("out"),
+        );
+        let node = llvm.into_iter().fold(
+            mount(node, "COMPILER", compiler.output("out")),
+            |node, llvm| mount(node, "LLVM", llvm),
+        );
+        let node = planner.add(node.load(Load::Light));
+        let proves_use = is_linux && matches!(stage, Stage::Optimize(Some(_)));
+        Ok(Compiled {
+            installed: node.output("out"),
+            evidence: proves_use
+                .then(|| TreeBuilder::new(planner.store).finish())
+                .transpose()?
+                .map(Input::Tree),
+            profiled: (self.build.llvm != Llvm::Tree).then(|| compiler.output("out/lib")),
+            ..Compiled::from(compiler)
+        })
+    }
+
+    fn own_tests(&self, planner: &mut Planner, product: &Input) -> Option<NodeId> {
+        if self.suites.is_empty() {
+            return None;
+        }
+        let shared = self.shared(planner);
+        let script = include_str!("steps/suites.sh");
+        let node = self.in_tree(
+            planner,
+            "suites",
+            &Stage::Baseline,
+            &Flags::default(),
+            script,
+            |command| command.var("SUITES", self.suites.join("\n")),
+        );
+        let node = mount(
+            mount(node, "GIVEN", shared.bootstrap),
+            "PRODUCT",
+            product.clone(),
+        );
+        let node = shared
+            .llvm
+            .into_iter()
+            .fold(node, |node, llvm| mount(node, "LLVM", llvm));
+        // It installs nothing.
+        Some(planner.add(Node {
+            guard: None,
+            ..node
+        }))
+    }
+}
+
+/// Gives a step an input, and its path in `variable`.
+fn mount(mut node: Node, variable: &str, input: Input) -> Node {
+    let folder = variable.to_lowercase();
+    if let crate::exec::Action::Run(command) = &mut node.action {
+        command.env.insert(variable.to_owned(), step::path(&folder));
+    }
+    node.input(&folder, input)
+}
+
+/// Adds a node that stages share, unless an earlier stage has.
+fn once(planner: &mut Planner, node: Node) -> NodeId {
+    let earlier = planner
+        .graph
+        .nodes()
+        .find(|(_, other)| other.name == node.name && other.target == node.target);
+    match earlier.map(|(id, _)| id) {
+        Some(id) => id,
+        None => planner.add(node),
+    }
+}

@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Sourced by every step that runs bootstrap: makes $SRC buildable offline and defines `x`.
+# Reads SRC, SCRATCH, TARGET, JOBS, CC, CXX, SCRIPTS, CRATES, BOOTSTRAP_TOML and, if set, LLVM.
+# Bootstrap is that of $STAGE0 or, until there is one, of $GIVEN.
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+# The stage's flags are for the compiler's crates only, and reach them through wrapper.sh.
+export RUSTC_STAGE_FLAGS=${RUSTFLAGS:-} RUSTC_LTO=${RUSTC_LTO:-off}
+unset RUSTFLAGS CFLAGS CXXFLAGS LDFLAGS
+export CARGO_HOME=$SCRATCH/cargo-home CARGO_NET_OFFLINE=true RUSTC_BOOTSTRAP=1
+export BUILD=$SCRATCH/build
+mkdir -p "$CARGO_HOME" "$BUILD"
+cd "$SRC" || exit
+
+# A release tarball brings its own crates.
+if [ ! -d vendor ]; then
+  mkdir -p vendor .cargo
+  ln -s "$CRATES"/vendor/*/ vendor/
+  find "$CRATES/" -maxdepth 1 -name 'vendor-*' -exec ln -s {} . \;
+  cat "$CRATES/.cargo/config.toml" >.cargo/config.toml
+  [ ! -d debian/patches ] || python3 "$SCRIPTS/pruned_crates.py" "$SRC"
+fi
+
+# setting KEY TEXT: one line of TOML.
+setting() {
+  local text=${2//\\/\\\\}
+  printf '%s = "%s"\n' "$1" "${text//\"/\\\"}"
+}
+
+profile_runtime() {
+  find "$("$CC" -print-resource-dir)/lib/" \( -name "libclang_rt.profile-${TARGET%%-*}.a" -o -name libclang_rt.profile_osx.a \
+    -o -path "*/${TARGET%%-*}-*/libclang_rt.profile.a" \) | sort | sed -n 1p | grep .
+}
+
+# The LLVM whose headers and tools the compiler is built with: an earlier step's, or the image's.
+llvm_bin() {
+  if [ -n "${LLVM:-}" ]; then
+    echo "$LLVM/bin"
+  else
+    llvm-config --bindir || fail "the image has no llvm-config: add LLVM's -dev package to it, or set build.rustc.llvm to tree"
+  fi
+}
+
+# configure SYSROOT [LLVM-BIN]: writes the settings that hold paths. The recipe's take precedence.
+configure() {
+  local runtime
+  {
+    echo '[build]'
+    setting rustc "$1/bin/rustc"
+    setting cargo "$1/bin/cargo"
+    setting build "$TARGET"
+    echo "[target.$TARGET]"
+    setting cc "$(command -v "$CC")"
+    setting cxx "$(command -v "$CXX")"
+    [ -z "${2:-}" ] || setting llvm-config "$2/llvm-config"
+    [ -z "${LLVM:-}" ] || echo 'llvm-has-rust-patches = true'
+    # Without the runtime, programs built by the new compiler could use neither PGO nor coverage.
+    if [ -d src/llvm-project/compiler-rt/lib/profile ]; then
+      echo 'profiler = true'
+    elif runtime=$(profile_runtime); then
+      setting profiler "$runtime"
+    fi
+  } >"$SCRATCH/paths.toml"
+  printf 'include = ["paths.toml"]\n%s\n' "$BOOTSTRAP_TOML" >"$SCRATCH/bootstrap.toml"
+}
+
+x() {
+  # LLVM releases are built without RTTI, so the driver must not refer to any.
+  CXXFLAGS=-fno-rtti RUSTC_WRAPPER=$SCRIPTS/wrapper.sh "${STAGE0:-$GIVEN}/bootstrap/bootstrap" "$@" \
+    --src "$SRC" --config "$SCRATCH/bootstrap.toml" --build-dir "$BUILD" --jobs "$JOBS"
+}

@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Stands between bootstrap and rustc, adding to stage 1 what bootstrap only gives stage 2.
+# Cargo never sees these flags, so file and symbol names are the same in every stage.
+set -eu
+
+crate='' kind=bin out='' target='' previous=''
+for argument in "$@"; do
+  case $previous in
+    --crate-name) crate=$argument ;;
+    --crate-type) kind=$argument ;;
+    --out-dir) out=$argument ;;
+    --target) target=$argument ;;
+  esac
+  previous=$argument
+done
+# Build scripts and procedural macros have no --target, and are not shipped.
+[ -n "$target" ] || exec "$@"
+
+flags=()
+if [[ $out == "$BUILD"/*/stage1-rustc/* ]]; then
+  read -r -a flags <<<"$RUSTC_STAGE_FLAGS"
+  case $RUSTC_LTO,$kind,$crate in
+    # These stay outside the driver, and tools link them without LTO.
+    *,tikv_jemalloc_sys | *,rustc_public | *,rustc_public_bridge) flags+=(-Cembed-bitcode=yes) ;;
+    # Machine code in an rlib would be thrown away by LTO, so only bitcode is written.
+    thin,lib,* | thin,rlib,* | fat,lib,* | fat,rlib,*) flags+=(-Cembed-bitcode=yes -Clinker-plugin-lto) ;;
+    thin,* | fat,*) flags+=(-Cembed-bitcode=yes -Zdylib-lto "-Clto=$RUSTC_LTO") ;;
+  esac
+fi
+
+if [[ $target == *-linux-* ]]; then
+  case $crate,$kind in
+    rustc_driver,dylib) flags+=("-Clink-arg=-Wl,-rpath,\$ORIGIN/private") ;;
+    # The programs that load the driver. What they define replaces malloc in all their libraries.
+    rustc_main,bin | rustdoc_tool_binary,bin | clippy_driver,bin)
+      for argument in ${RUSTC_ALLOCATOR_LINK:-}; do flags+=("-Clink-arg=$argument"); done
+      ;;
+  esac
+fi
+exec "$@" ${flags[@]+"${flags[@]}"}
