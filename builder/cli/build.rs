@@ -1,11 +1,11 @@
 //! `builder build`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Output;
 use super::setup::RecipeArgs;
 use crate::error::{Error, Result};
-use crate::pipeline::{Request, Shipped};
+use crate::pipeline::{self, Built, Pipeline, Request, Shipped};
 use crate::plan::Variant;
 
 /// Build, optimise and check a recipe, and write its tarballs
@@ -58,9 +58,8 @@ impl From<RequestArgs> for Request {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        let mut shipped: Vec<Shipped> = Vec::new();
         for list in ["steps", "artifacts", "comparisons"] {
-            out.field(list, &shipped);
+            out.field(list, [(); 0]);
         }
         if self.out.exists() && !self.out.is_dir() {
             return Err(Error::usage(format!(
@@ -68,27 +67,37 @@ impl Args {
                 self.out.display()
             )));
         }
+        let request = self.request.into();
         self.recipe.with(|mut pipeline, recipe| {
             pipeline.executor.keep_going = self.keep_going;
-            let built = pipeline.build(recipe, &self.request.into())?;
-            out.steps(built.steps().map(|(_, node, result)| (node, result)));
-            for target in built
-                .planned
-                .targets
-                .iter()
-                .filter(|target| built.passed(target))
-            {
-                shipped.extend(pipeline.ship(&built, target, &self.out)?);
-                out.field("artifacts", &shipped);
-            }
-            for artifact in &shipped {
-                out.line(format_args!(
-                    "{}  {}",
-                    artifact.sha256,
-                    artifact.path.display()
-                ));
-            }
-            built.verdict()
+            pipeline::repairing(|| {
+                deliver(
+                    &pipeline,
+                    &pipeline.build(recipe, &request)?,
+                    &self.out,
+                    out,
+                )
+            })
         })
     }
+}
+
+/// Ships the targets that passed, and fails for those that did not.
+fn deliver(pipeline: &Pipeline, built: &Built, folder: &Path, out: &mut Output) -> Result<()> {
+    out.steps(built.steps().map(|(_, node, result)| (node, result)));
+    let mut shipped: Vec<Shipped> = Vec::new();
+    for target in &built.planned.targets {
+        if built.passed(target) {
+            shipped.extend(pipeline.ship(built, target, folder)?);
+            out.field("artifacts", &shipped);
+        }
+    }
+    for artifact in &shipped {
+        out.line(format_args!(
+            "{}  {}",
+            artifact.sha256,
+            artifact.path.display()
+        ));
+    }
+    built.verdict()
 }

@@ -75,29 +75,15 @@ impl Pipeline<'_> {
         request: &Request,
         nested: &Nested,
     ) -> Result<Built<'r>> {
-        // Each round finds the damage that the last one could not get past.
-        const REPAIRS: usize = 3;
-        let mut repairs = 0;
-        loop {
-            let built = self
-                .plan_within(recipe, request, nested)
-                .map(|planned| Built {
-                    results: self.executor.run(&planned.graph),
-                    planned,
-                });
-            let damage = match &built {
-                Ok(built) => built
-                    .results
-                    .errors()
-                    .find(|error| error.kind == Kind::Damaged),
-                Err(error) => Some(error).filter(|error| error.kind == Kind::Damaged),
-            };
-            match damage.filter(|_| repairs < REPAIRS) {
-                Some(damage) => progress::warn(format_args!("{}; making it again", damage.message)),
-                None => return built,
-            }
-            repairs += 1;
-        }
+        repairing(|| {
+            let planned = self.plan_within(recipe, request, nested)?;
+            let results = self.executor.run(&planned.graph);
+            let damage = results
+                .errors()
+                .find(|error| error.kind == Kind::Damaged)
+                .cloned();
+            damage.map_or(Ok(Built { planned, results }), Err)
+        })
     }
 
     /// Fetches and plans, and looks each step up in the cache.
@@ -195,6 +181,20 @@ impl Pipeline<'_> {
             .results
             .tree(self.executor.store, &target.layout.product)
     }
+}
+
+/// Repeats `work` while it meets damage in the store. Each round makes anew what the last one lost.
+pub fn repairing<T>(mut work: impl FnMut() -> Result<T>) -> Result<T> {
+    const REPAIRS: usize = 3;
+    for _ in 0..REPAIRS {
+        match work() {
+            Err(error) if error.kind == Kind::Damaged => {
+                progress::warn(format_args!("{}; making it again", error.message))
+            }
+            result => return result,
+        }
+    }
+    work()
 }
 
 /// All that can be found wrong without a download.
