@@ -174,7 +174,7 @@ mod tests {
     /// A new key throws away every user's cache, so changing this line is a decision.
     #[test]
     fn the_key_is_pinned() {
-        insta::assert_snapshot!(step("x").key().unwrap(), @"");
+        insta::assert_snapshot!(step("x").key().unwrap(), @"3c9f3d747dbc1b10d0f676a8fcfe7072af209804a672d48c6b03337356a5607e");
     }
 
     #[test]

@@ -46,7 +46,7 @@ fn a_script_that_ignores_the_flags() {
 #[test]
 fn a_script_that_drops_the_profile() {
     let calc = calc_built_by(&format!(
-        "[[ $CFLAGS == *generate* ]] || CFLAGS=\n{COMPILE}"
+        "[[ $CFLAGS == *generate* ]] || CFLAGS= LDFLAGS=\n{COMPILE}"
     ));
     refused(&calc, NO_BOLT, 1, "did not apply the profile");
 }

@@ -12,16 +12,16 @@ fn pinned_profiles_give_the_same_bytes_for_another_user_folder_and_empty_store()
 
     let other = Project::empty();
     other.sh(&format!(
-        "cp -r '{}'/{{calc.yaml,calc.lock,src,work,dist}} \"$BUILDER\" .; mv dist first",
+        "cp -r '{}'/{{calc.yaml,calc.lock,src,work,dist}} \"$BUILDER\" .; mv dist first; mkdir bin; ln -s /usr/bin/apt-config bin",
         calc.path("").display()
     ));
     let mut build = Command::new(other.path("builder"));
     build
         .args("--json build calc.yaml --locked --profiles first --jobs 1".split(' '))
         .current_dir(other.path(""));
-    // With nothing on the PATH, the image's own bubblewrap must serve.
+    // With none on the PATH, the image's own bubblewrap must serve.
     build
-        .env("PATH", "/nonexistent")
+        .env("PATH", other.path("bin"))
         .env("HOME", other.path(""))
         .env("BUILDER_HOME", "a, store")
         .env("BUILDER_CONFIG", "config.yaml");

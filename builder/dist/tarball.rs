@@ -102,6 +102,6 @@ mod tests {
         let tree = tree.finish().unwrap();
         let digest = write(&store, tree, "top", 1).unwrap();
         assert_eq!(write(&store, tree, "top", 3).unwrap(), digest);
-        insta::assert_snapshot!(digest.sha256, @"");
+        insta::assert_snapshot!(digest.sha256, @"513f26e9c536ddf4fbdd9d484e046504fe1e11bf129bc1b5f36b446ff292562f");
     }
 }
