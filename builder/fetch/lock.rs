@@ -168,33 +168,42 @@ fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn read(path: &Path, mode: &LockMode) -> Result<Pins> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
     if !path.exists() {
         return Ok(Pins::new());
     }
-    // JSON is YAML, whose reader here takes any encoding and shows the line of a fault.
-    let root = yaml::read(path);
-    let version = root.as_ref().ok().and_then(|root| root.get("version"));
-    if let Some(node) = version
-        && let Ok(found) = node.decode::<u32>()
-        && found != VERSION
+    let (name, text) = (path.display(), yaml::read_text(path)?);
+    let text = text.trim_start_matches('\u{feff}');
+    if let Ok(Versioned { version }) = serde_json::from_str(text)
+        && version != VERSION
     {
-        let message = format!("the lock has version {found}, and this builder knows {VERSION}");
-        return Err(node.place.error(message).help("upgrade builder"));
+        return Err(Error::usage(format!(
+            "{name}: the lock has version {version}, and this builder knows {VERSION}"
+        ))
+        .help("upgrade builder"));
     }
-    match root.and_then(|root| root.decode::<Stored>()) {
-        Ok(stored) => Ok(stored.pins),
-        // Only a file that was a lock is replaced: `Cargo.yaml` would have `Cargo.lock` beside it.
-        Err(_) if *mode == LockMode::Update(None) && was_a_lock(path) => Ok(Pins::new()),
-        Err(error) => {
-            Err(error
-                .help("restore the lock, or make a new one with `builder lock RECIPE --update`"))
-        }
+    let error = match serde_json::from_str::<Stored>(text) {
+        Ok(stored) => return Ok(stored.pins),
+        Err(error) => error,
+    };
+    // Only a file that was a lock is replaced: `Cargo.yaml` would have `Cargo.lock` beside it.
+    if !text.trim().is_empty() && !text.contains("\"pins\"") {
+        return Err(
+            Error::usage(format!("{name}: this is not a lock of builder's"))
+                .help("remove the file, or give the recipe another name"),
+        );
     }
-}
-
-fn was_a_lock(path: &Path) -> bool {
-    std::fs::read(path).is_ok_and(|bytes| {
-        let text = String::from_utf8_lossy(&bytes);
-        text.trim().is_empty() || text.contains("\"pins\"")
-    })
+    if *mode == LockMode::Update(None) {
+        return Ok(Pins::new());
+    }
+    let message = match text.lines().position(|line| line.starts_with("<<<<<<<")) {
+        Some(index) => format!("{name}:{}: a merge has left a conflict here", index + 1),
+        None => format!("{name}: {error}"),
+    };
+    Err(Error::usage(message)
+        .help("restore the lock, or make a new one with `builder lock RECIPE --update`"))
 }

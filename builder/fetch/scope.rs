@@ -14,6 +14,8 @@ pub struct Scope {
     exclude: Vec<Pattern>,
     /// Everything that is kept lies under one of these. With none, all is kept.
     roots: Vec<String>,
+    /// Nothing under these is kept: those of `exclude` that are plain paths.
+    holes: Vec<String>,
 }
 
 impl Scope {
@@ -22,6 +24,7 @@ impl Scope {
         patterns: Vec::new(),
         exclude: Vec::new(),
         roots: Vec::new(),
+        holes: Vec::new(),
     };
 
     pub fn of(source: &Source) -> Self {
@@ -29,7 +32,7 @@ impl Scope {
         let roots = source.paths.iter().map(|pattern| {
             let fixed: Vec<&str> = pattern
                 .split('/')
-                .take_while(|part| !part.contains(['*', '?', '[', '{', '\\']))
+                .take_while(|part| is_plain(part))
                 .collect();
             join(&subdir, &fixed.join("/"))
         });
@@ -38,6 +41,10 @@ impl Scope {
                 [] => vec![subdir.clone()],
                 _ => roots.collect(),
             },
+            holes: (source.exclude.iter().filter(|pattern| is_plain(pattern)))
+                .map(|path| join(&subdir, path))
+                .filter(|hole| *hole != subdir)
+                .collect(),
             patterns: source.paths.clone(),
             exclude: source.exclude.clone(),
             subdir,
@@ -50,29 +57,50 @@ impl Scope {
             [] => vec![join(folder, "")],
             roots => roots.iter().map(|root| join(folder, root)).collect(),
         };
-        Self { roots, ..Self::ALL }
-    }
-
-    /// What a reader needs of the tree that lies at `folder`.
-    pub(super) fn inside(&self, folder: &str) -> Self {
-        if self.covers(folder) {
-            return Self::ALL;
-        }
-        let roots = self.roots.iter().filter_map(|root| below(root, folder));
+        let holes = self.holes.iter().map(|hole| join(folder, hole)).collect();
         Self {
-            roots: roots.map(str::to_owned).collect(),
+            roots,
+            holes,
             ..Self::ALL
         }
     }
 
-    /// Whether anything under `path` may be kept, so that all of it must be read.
+    /// What a reader needs of the tree that lies at `folder`.
+    pub(super) fn inside(&self, folder: &str) -> Self {
+        let inner = |paths: &[String]| {
+            paths
+                .iter()
+                .filter_map(|path| below(path, folder))
+                .map(str::to_owned)
+                .collect()
+        };
+        Self {
+            roots: if self.is_rooted(folder) {
+                Vec::new()
+            } else {
+                inner(&self.roots)
+            },
+            holes: inner(&self.holes),
+            ..Self::ALL
+        }
+    }
+
+    /// Whether all of `path` must be read.
     pub(super) fn covers(&self, path: &str) -> bool {
+        self.is_rooted(path)
+            && self.touches(path)
+            && !self.holes.iter().any(|hole| below(hole, path).is_some())
+    }
+
+    fn is_rooted(&self, path: &str) -> bool {
         self.roots.is_empty() || self.roots.iter().any(|root| below(path, root).is_some())
     }
 
-    /// Whether `path` is covered, or lies on the way to something that is.
+    /// Whether `path`, or anything under it, may be kept.
     pub(super) fn touches(&self, path: &str) -> bool {
-        self.covers(path) || self.roots.iter().any(|root| below(root, path).is_some())
+        let leads_to_root = || self.roots.iter().any(|root| below(root, path).is_some());
+        (self.is_rooted(path) || leads_to_root())
+            && !self.holes.iter().any(|hole| below(path, hole).is_some())
     }
 
     pub(super) fn narrow(&self, store: &Store, tree: TreeId) -> Result<TreeId> {
@@ -133,6 +161,10 @@ impl Scope {
             Ok(kept)
         })
     }
+}
+
+fn is_plain(pattern: &str) -> bool {
+    !pattern.contains(['*', '?', '[', '{', '\\'])
 }
 
 /// Two paths as one, without empty and `.` parts.

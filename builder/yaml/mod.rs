@@ -86,8 +86,13 @@ pub struct Field {
     pub node: Node,
 }
 
-/// Reads a file in UTF-8 or UTF-16, with any line ends.
+/// Reads a file with any line ends.
 pub fn read(path: &Path) -> Result<Node> {
+    parse(&path.display().to_string(), &read_text(path)?)
+}
+
+/// The text of a file in UTF-8 or UTF-16, if it is within the limit of size.
+pub fn read_text(path: &Path) -> Result<String> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     std::fs::File::open(path)
@@ -99,10 +104,7 @@ pub fn read(path: &Path) -> Result<Node> {
             MAX_BYTES >> 20
         )));
     }
-    parse(
-        &name,
-        &to_text(&bytes).map_err(|error| error.within(&name))?,
-    )
+    to_text(&bytes).map_err(|error| error.within(&name))
 }
 
 /// Parses `content`. Errors call it `name`.
