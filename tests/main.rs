@@ -1,10 +1,13 @@
 //! End-to-end tests: the real binary, real compilers and real servers. `ci/test.sh` sets them up.
 
 mod cargo;
+mod file_server;
 mod guards;
+mod images;
 mod output_folder;
 mod pipeline;
 mod project;
 mod resume;
 mod rustup;
 mod sandbox;
+mod sources;
