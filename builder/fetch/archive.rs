@@ -28,14 +28,14 @@ pub fn unpack(store: &Store, archive: Digest) -> Result<Option<TreeId>> {
         b"PK\x03\x04" | b"PK\x05\x06"
     ) {
         let unzip = || store.read_with(archive, |_| read_zip(store, open()?));
-        return store.memo(&key, unzip).map(Some);
+        return store.quick_memo(&key, unzip).map(Some);
     }
     let first_block = head(&mut decompress(open()?)?, BLOCK).context(|| "the file is damaged")?;
     if !is_tar_header(&first_block) {
         return Ok(None);
     }
     let untar = || store.read_with(archive, |blob| read_tar(store, blob));
-    store.memo(&key, untar).map(Some)
+    store.quick_memo(&key, untar).map(Some)
 }
 
 /// The inside of a tree's only entry, if that is a folder; else the tree.

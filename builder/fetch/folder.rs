@@ -48,8 +48,7 @@ pub(super) fn read(fetcher: &Fetcher<'_>, typed: &Path, scope: &Scope) -> Result
     let listing_hash = Sha256::of_json(&listing)?;
     if let Some(last) = store.record::<Reading>("folders", key)
         && last.listing == listing_hash
-        && !store.saw_damage()
-        && store.has(last.tree.0)
+        && store.seems_whole(last.tree)
     {
         return Ok(last.tree);
     }

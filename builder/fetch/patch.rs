@@ -28,7 +28,7 @@ pub(super) fn apply(store: &Store, tree: TreeId, file: &Path) -> Result<TreeId> 
         );
     }
     let patch = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    store.memo(&("patch", 1, tree, Sha256::of(patch)), || {
+    store.quick_memo(&("patch", 1, tree, Sha256::of(patch)), || {
         let result = match with_unix_line_ends(patch) {
             Some(plain) => attempt(store, tree, &plain).or_else(|_| attempt(store, tree, patch)),
             None => attempt(store, tree, patch),

@@ -120,7 +120,7 @@ impl Scope {
         if self.exclude.is_empty() {
             return Ok(tree);
         }
-        store.memo(&("exclude", 1, tree, &self.exclude), || {
+        store.quick_memo(&("exclude", 1, tree, &self.exclude), || {
             let matchers: Vec<_> = self.exclude.iter().map(Pattern::matcher).collect();
             let mut rest = TreeBuilder::from_tree(store, tree);
             // Backwards, so that a folder goes after what is in it and is not made again.
@@ -137,7 +137,7 @@ impl Scope {
         if self.patterns.is_empty() {
             return Ok(tree);
         }
-        store.memo(&("paths", 1, tree, &self.patterns), || {
+        store.quick_memo(&("paths", 1, tree, &self.patterns), || {
             let entries = store.walk(tree)?;
             let mut kept = TreeBuilder::new(store);
             for pattern in &self.patterns {

@@ -33,6 +33,28 @@ impl Store {
             .collect()
     }
 
+    /// Whether a tree that was whole can be taken to be so still. Looking at every blob of a large
+    /// one takes seconds, so that waits until some blob has been found missing.
+    pub fn seems_whole(&self, tree: TreeId) -> bool {
+        if self.saw_damage() {
+            self.has_tree(tree)
+        } else {
+            self.has(tree.0)
+        }
+    }
+
+    /// As `memo`, for a tree that may be large and need only seem whole.
+    pub fn quick_memo(
+        &self,
+        recipe: &impl Serialize,
+        make: impl FnOnce() -> Result<TreeId>,
+    ) -> Result<TreeId> {
+        match self.record("memos", Sha256::of_json(recipe)?) {
+            Some(tree) if self.seems_whole(tree) => Ok(tree),
+            _ => self.memo(recipe, make),
+        }
+    }
+
     /// The tree that `make` gave for `recipe` before, if it is still whole; else makes it.
     /// `recipe` must name everything that the result depends on, a version of `make` included.
     pub fn memo(

@@ -43,10 +43,17 @@ fn an_edit_that_keeps_the_size_and_the_time_is_seen() {
 #[test]
 fn a_file_that_the_store_lost_is_read_again() {
     let project = Copier::new();
-    project.sh("mkdir src; echo precious > src/a; sleep 0.1");
-    project.take("{path: src}").run("lock copy.yaml").ok();
-    project.sh("grep -rlxZ precious store/blobs | xargs -0 rm");
-    assert_eq!(project.shipped(), "a=precious");
+    project.git("git init -q src; cd src; echo precious > a; touch b; commit; tar czf ../a.tgz a b; sleep 0.1");
+    let archive = format!("url: 'file://{}'", project.path("a.tgz").display());
+    for origin in ["path: src", "git: src", &archive] {
+        project
+            .take(&format!("{{{origin}, paths: [a]}}"))
+            .run("lock copy.yaml")
+            .ok();
+        project.sh("grep -rlxZ precious store/blobs | xargs -0 rm");
+        assert_eq!(project.shipped(), "a=precious", "{origin}");
+        project.forget();
+    }
 }
 
 #[test]

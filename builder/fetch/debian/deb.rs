@@ -18,7 +18,7 @@ impl Deb {
         sha256: Sha256,
         download: impl FnOnce() -> Result<Digest>,
     ) -> Result<Self> {
-        let both = store.memo(&("deb", 1, sha256), || {
+        let both = store.quick_memo(&("deb", 1, sha256), || {
             store.read_with(download()?, |blob| {
                 let (mut members, mut both) = (ar::Archive::new(blob), TreeBuilder::new(store));
                 while let Some(member) = members.next_entry() {

@@ -108,7 +108,7 @@ impl<'a> Debian<'a> {
             .collect();
         parts.sort();
         lock.required(owner, parts.first())?;
-        let tree = self.store.memo(&("debian-source", 1, &parts), || {
+        let tree = self.store.quick_memo(&("debian-source", 1, &parts), || {
             let activity = Activity::start(format_args!("fetch Debian's source of {name}"));
             let trees = side_by_side(&parts, |&(_, place, sha256)| {
                 self.tarball(place, sha256).context(|| file_name(place))

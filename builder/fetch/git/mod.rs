@@ -120,7 +120,7 @@ impl<'a> Repository<'a> {
         let scope = scope.moved_to(&self.prefix);
         let key = Sha256::of_json(&(1, commit, &scope))?;
         let tree = match store.record("git-commits", key) {
-            Some(tree) if objects::is_usable(store, tree) => tree,
+            Some(tree) if store.seems_whole(tree) => tree,
             _ => {
                 self.fetch_commit(commit)?;
                 let read = objects::read(self, commit, &scope)?;

@@ -45,15 +45,6 @@ pub fn read(repository: &Repository<'_>, commit: &str, scope: &Scope) -> Result<
         .context(|| format!("commit {commit} of {}", repository.name()))
 }
 
-/// Looking at every blob of a large tree takes long, so that waits until one was found missing.
-pub fn is_usable(store: &Store, tree: TreeId) -> bool {
-    if store.saw_damage() {
-        store.has_tree(tree)
-    } else {
-        store.has(tree.0)
-    }
-}
-
 struct Reader<'a> {
     store: &'a Store,
     git: Child,
@@ -79,7 +70,7 @@ impl Reader<'_> {
         let (key, whole) = (Sha256::of(format!("1 {id}")), self.scope.covers(path));
         if whole
             && let Some(known) = self.store.record::<Converted>("git-trees", key)
-            && is_usable(self.store, known.tree)
+            && self.store.seems_whole(known.tree)
         {
             return Ok(known);
         }
