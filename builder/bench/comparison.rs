@@ -1,0 +1,272 @@
+//! The result of a comparison, as stored and reported: for each pair of sides
+//! and each metric, an interval per benchmark and one for the geometric mean.
+
+use serde::{Deserialize, Serialize};
+
+use super::interval::{self, Interval, Ratios};
+use super::sample::{Metric, Sample};
+use super::stopping::Stop;
+
+pub const FORMAT: u32 = 1;
+
+/// The chance that a metric's overall interval is wrong, and the chance that any
+/// of its benchmarks' is. Together they stay within 5%.
+const OVERALL_RISK: f64 = 0.03;
+const BENCHMARKS_RISK: f64 = 0.02;
+
+/// Below this, starting the shell is a tenth or more of what is timed.
+const SHORT_SECONDS: f64 = 0.02;
+
+/// Every run of one benchmark.
+pub struct Series {
+    pub name: String,
+    pub primary: bool,
+    /// By side, then by round.
+    pub samples: Vec<Vec<Sample>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Comparison {
+    pub format: u32,
+    pub rounds: usize,
+    pub seconds: f64,
+    pub stop: Stop,
+    /// The first side against the last.
+    pub whole: Contrast,
+    /// With more than two sides, each against the next.
+    pub parts: Vec<Contrast>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Contrast {
+    pub old: String,
+    pub new: String,
+    /// What verdicts and gates rest on.
+    pub wall_time: Measured,
+    /// The other metrics that this machine has.
+    pub others: Vec<Measured>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measured {
+    pub metric: Metric,
+    /// The geometric mean of the primary benchmarks.
+    pub overall: Interval,
+    pub benchmarks: Vec<Benchmark>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Benchmark {
+    pub name: String,
+    pub primary: bool,
+    /// A typical run's reading on each side, in seconds, bytes or counts.
+    pub old: f64,
+    pub new: f64,
+    #[serde(flatten)]
+    pub interval: Interval,
+}
+
+impl Comparison {
+    /// `share` is the part of the risk that this look may spend.
+    pub fn new(
+        sides: &[String],
+        series: &[Series],
+        share: f64,
+        seconds: f64,
+        stop: Stop,
+    ) -> Option<Self> {
+        let last = sides.len().checked_sub(1)?;
+        let contrast = |old: usize, new: usize| {
+            let measured = |metric| Measured::new(metric, series, (old, new), share);
+            Some(Contrast {
+                old: sides.get(old)?.clone(),
+                new: sides.get(new)?.clone(),
+                wall_time: measured(Metric::WallTime)?,
+                others: Metric::ALL
+                    .into_iter()
+                    .skip(1)
+                    .filter_map(measured)
+                    .collect(),
+            })
+        };
+        let whole = contrast(0, last)?;
+        let steps = if last > 1 { 0..last } else { 0..0 };
+        Some(Self {
+            format: FORMAT,
+            rounds: series.first()?.samples.first()?.len(),
+            seconds,
+            stop,
+            warnings: warnings(&whole, series),
+            parts: steps
+                .map(|old| contrast(old, old + 1))
+                .collect::<Option<_>>()?,
+            whole,
+        })
+    }
+
+    /// The headline: wall time, first side against last, over the primary benchmarks.
+    pub fn overall(&self) -> Interval {
+        self.whole.wall_time.overall
+    }
+}
+
+impl Contrast {
+    pub fn get(&self, metric: Metric) -> Option<&Measured> {
+        [&self.wall_time]
+            .into_iter()
+            .chain(&self.others)
+            .find(|measured| measured.metric == metric)
+    }
+}
+
+impl Measured {
+    /// `None` when any run lacks the metric.
+    pub fn new(
+        metric: Metric,
+        series: &[Series],
+        (old, new): (usize, usize),
+        share: f64,
+    ) -> Option<Self> {
+        let each_risk = match series.len() {
+            1 => OVERALL_RISK,
+            count => BENCHMARKS_RISK / count as f64,
+        };
+        let (mut benchmarks, mut primaries) = (Vec::new(), Vec::new());
+        for one in series {
+            let readings = |side: usize| -> Option<Vec<f64>> {
+                Some(
+                    one.samples
+                        .get(side)?
+                        .iter()
+                        .map(|sample| sample.get(metric))
+                        .collect(),
+                )
+            };
+            let (before, after) = (readings(old)?, readings(new)?);
+            let (old, new) = (interval::typical(&before), interval::typical(&after));
+            let ratios = Ratios::new(&before, &after, metric.resolution(old.min(new)))?;
+            let interval = interval::estimate(&[&ratios], each_risk * share)?;
+            benchmarks.push(Benchmark {
+                name: one.name.clone(),
+                primary: one.primary,
+                old,
+                new,
+                interval,
+            });
+            if one.primary {
+                primaries.push(ratios);
+            }
+        }
+        let overall =
+            interval::estimate(&primaries.iter().collect::<Vec<_>>(), OVERALL_RISK * share)?;
+        Some(Self {
+            metric,
+            overall,
+            benchmarks,
+        })
+    }
+}
+
+fn warnings(whole: &Contrast, series: &[Series]) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (benchmark, one) in whole.wall_time.benchmarks.iter().zip(series) {
+        let (name, seconds) = (&benchmark.name, benchmark.old.max(benchmark.new));
+        if seconds < SHORT_SECONDS {
+            warnings.push(format!(
+                "benchmark `{name}` takes only {:.1} ms, so starting processes hides part of any change; give it more work",
+                seconds * 1e3
+            ));
+        }
+        if let (Some(old), Some(new)) = (
+            steady_output(one.samples.first()),
+            steady_output(one.samples.last()),
+        ) && old != new
+        {
+            warnings.push(format!(
+                "benchmark `{name}` prints one thing on `{}` and another on `{}`; check that both do the same work",
+                whole.old, whole.new
+            ));
+        }
+    }
+    warnings
+}
+
+/// Output that varies from run to run, such as a time, says nothing about the sides.
+fn steady_output(samples: Option<&Vec<Sample>>) -> Option<u64> {
+    let (first, rest) = samples?.split_first()?;
+    rest.iter()
+        .all(|sample| sample.output == first.output)
+        .then_some(first.output)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn series(name: &str, primary: bool, walls: &[f64]) -> Series {
+        let run = |&wall: &f64| Sample {
+            wall,
+            cpu: wall,
+            peak: 1e7,
+            ..Sample::default()
+        };
+        Series {
+            name: name.into(),
+            primary,
+            samples: walls.iter().map(|wall| vec![run(wall); 8]).collect(),
+        }
+    }
+
+    fn compare(series: &[Series]) -> Comparison {
+        let sides: Vec<String> = ["a", "b", "c"]
+            .iter()
+            .take(series[0].samples.len())
+            .map(|s| s.to_string())
+            .collect();
+        Comparison::new(&sides, series, 1.0, 1.0, Stop::Budget).unwrap()
+    }
+
+    #[test]
+    fn the_headline_is_the_geometric_mean_of_the_primary_benchmarks() {
+        let result = compare(&[
+            series("x", true, &[8.0, 2.0, 1.0]),
+            series("y", true, &[2.0, 2.0, 1.0]),
+            series("z", false, &[1.0, 1.0, 9.0]),
+        ]);
+        assert!((result.overall().speedup - 4.0).abs() < 1e-9);
+        assert_eq!(result.parts.len(), 2);
+        assert!(
+            result
+                .parts
+                .iter()
+                .all(|part| (part.wall_time.overall.speedup - 2.0).abs() < 1e-9)
+        );
+        assert_eq!(result.warnings, [] as [&str; 0]);
+    }
+
+    #[test]
+    fn a_counter_is_reported_only_when_every_run_has_it() {
+        let mut one = series("x", true, &[1.0, 1.0]);
+        for (side, samples) in one.samples.iter_mut().enumerate() {
+            for sample in samples {
+                (sample.instructions, sample.cycles) = (3e9 / (side + 1) as f64, 1e9);
+            }
+        }
+        one.samples[1][3].cycles = 0.0;
+        let whole = compare(&[one]).whole;
+        assert!((whole.get(Metric::Instructions).unwrap().overall.speedup - 2.0).abs() < 1e-9);
+        assert!(whole.get(Metric::Cycles).is_none());
+    }
+
+    #[test]
+    fn only_a_steady_difference_in_output_is_a_warning() {
+        let mut one = series("x", true, &[1.0, 1.0]);
+        one.samples[1]
+            .iter_mut()
+            .for_each(|sample| sample.output = 1);
+        assert!(compare(std::slice::from_ref(&one)).warnings[0].contains("prints one thing"));
+        one.samples[1][0].output = 2;
+        assert_eq!(compare(&[one]).warnings, [] as [&str; 0]);
+    }
+}

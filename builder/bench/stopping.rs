@@ -1,0 +1,195 @@
+//! When to look at the samples, and when to stop. There are at most six looks,
+//! placed by the clock and never by the result. Each spends its own share of the
+//! risk, so the interval holds at whichever look sampling stops.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::interval::{Decision, FEWEST_PAIRS, Interval, Verdict};
+
+const DEFAULT_BUDGET: Duration = Duration::from_secs(40);
+const DEFAULT_PRECISION: f64 = 0.01;
+
+/// Each look's place in the budget, and its share of the risk.
+const LOOKS: [(f64, f64); 6] = [
+    (0.03125, 0.04),
+    (0.0625, 0.04),
+    (0.125, 0.07),
+    (0.25, 0.3),
+    (0.5, 0.15),
+    (1.0, 0.4),
+];
+/// A few rounds can agree by luck, so only the last look may rest on fewer.
+const FEWEST_ROUNDS_TO_STOP_EARLY: usize = 10;
+/// More would gain nothing over the resolution, and bounds memory.
+const MOST_ROUNDS: f64 = 20_000.0;
+/// With the default limits, a clear answer ends sampling from here on.
+const SETTLE_AFTER: f64 = 0.25;
+/// "Unchanged" is a clear answer only when a change of twice this would have shown.
+const SETTLED_MARGIN: f64 = 0.03;
+
+/// How long to sample. With neither a budget nor a precision, a clear answer is enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Limits {
+    pub budget: Option<Duration>,
+    /// The wanted margin of the overall speed-up, as a share: 0.01 is ±1%.
+    pub precision: Option<f64>,
+    /// Sampling goes on while the interval contains this speed-up.
+    pub threshold: Option<f64>,
+}
+
+/// Why sampling ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    Precise,
+    Clear,
+    Budget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Look {
+    place: usize,
+    /// Rounds to have in all by this look.
+    pub rounds: usize,
+    /// Its share of the risk.
+    pub share: f64,
+}
+
+impl Limits {
+    pub fn seconds(&self) -> f64 {
+        self.budget.unwrap_or(DEFAULT_BUDGET).as_secs_f64()
+    }
+
+    /// Looks that would fall on nearly the same rounds are merged, and pool their shares.
+    pub fn next_look(&self, previous: Option<Look>, spent: f64, round_seconds: f64) -> Look {
+        let done = previous.map_or(0, |look| look.rounds);
+        let affordable = |fraction: f64| {
+            let more = ((fraction * self.seconds() - spent) / round_seconds).max(0.0);
+            (done as f64 + more).min(fraction * MOST_ROUNDS) as usize
+        };
+        let soonest = FEWEST_ROUNDS_TO_STOP_EARLY.max(done + done / 4);
+        let first = previous.map_or(0, |look| look.place + 1);
+        let mut look = Look {
+            place: first,
+            rounds: done,
+            share: 0.0,
+        };
+        for (place, &(fraction, share)) in LOOKS.iter().enumerate().skip(first) {
+            let rounds = affordable(fraction);
+            if place > first && rounds > soonest + soonest / 4 {
+                break;
+            }
+            let fewest = if place + 1 == LOOKS.len() {
+                FEWEST_PAIRS.max(done)
+            } else {
+                soonest
+            };
+            look = Look {
+                place,
+                rounds: rounds.max(fewest),
+                share: look.share + share,
+            };
+        }
+        look
+    }
+
+    pub fn stop(&self, look: Look, spent: f64, overall: Interval) -> Option<Stop> {
+        let undecided = self
+            .threshold
+            .is_some_and(|threshold| overall.decide(threshold) == Decision::Inconclusive);
+        let due = LOOKS
+            .get(look.place)
+            .is_some_and(|&(fraction, _)| fraction >= SETTLE_AFTER)
+            || spent >= SETTLE_AFTER * self.seconds();
+        let may_settle = self.budget.is_none() && self.precision.is_none() && due;
+        let clear = overall.verdict() != Verdict::Unchanged || overall.margin() <= SETTLED_MARGIN;
+        if !undecided && overall.margin() <= self.precision.unwrap_or(DEFAULT_PRECISION) {
+            Some(Stop::Precise)
+        } else if look.place + 1 >= LOOKS.len() {
+            Some(Stop::Budget)
+        } else if !undecided && may_settle && clear {
+            Some(Stop::Clear)
+        } else {
+            None
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn looks(round_seconds: f64) -> Vec<Look> {
+        let mut looks: Vec<Look> = Vec::new();
+        while looks.last().is_none_or(|look| look.place + 1 < LOOKS.len()) {
+            let spent = looks.last().map_or(0, |look| look.rounds) as f64 * round_seconds;
+            looks.push(Limits::default().next_look(looks.last().copied(), spent, round_seconds));
+        }
+        looks
+    }
+
+    #[test]
+    fn the_looks_spend_the_whole_risk_and_keep_to_the_budget() {
+        for round_seconds in [0.0, 1e-4, 0.01, 0.3, 1.0, 2.5, 3.9, 6.0, 500.0] {
+            let looks = looks(round_seconds);
+            let rounds = looks.last().unwrap().rounds;
+            assert!((looks.iter().map(|look| look.share).sum::<f64>() - 1.0).abs() < 1e-9);
+            assert!(looks.is_sorted_by_key(|look| look.rounds));
+            assert!(
+                rounds == FEWEST_PAIRS || rounds as f64 * round_seconds <= 40.0,
+                "{looks:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn slow_benchmarks_get_one_look() {
+        assert!(matches!(
+            looks(60.0)[..],
+            [Look {
+                rounds: FEWEST_PAIRS,
+                ..
+            }]
+        ));
+    }
+
+    #[test]
+    fn an_open_requirement_or_chosen_limits_keep_it_sampling() {
+        let look = Look {
+            place: 3,
+            rounds: 50,
+            share: 0.3,
+        };
+        let wide = Interval {
+            speedup: 1.2,
+            low: 1.15,
+            high: 1.25,
+        };
+        let tight = Interval {
+            speedup: 1.2,
+            low: 1.195,
+            high: 1.205,
+        };
+        let default = Limits::default();
+        assert_eq!(default.stop(look, 10.0, wide), Some(Stop::Clear));
+        assert_eq!(default.stop(look, 10.0, tight), Some(Stop::Precise));
+        assert_eq!(
+            Limits {
+                precision: Some(0.01),
+                ..default
+            }
+            .stop(look, 10.0, wide),
+            None
+        );
+        assert_eq!(
+            Limits {
+                threshold: Some(1.2),
+                ..default
+            }
+            .stop(look, 10.0, tight),
+            None
+        );
+    }
+}
