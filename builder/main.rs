@@ -1,6 +1,7 @@
 //! `builder` turns a short YAML recipe into a faster toolchain that can be trusted.
 //! `docs/architecture.md` has the map of the modules.
 
+mod bench;
 mod cli;
 mod dist;
 mod error;
@@ -13,6 +14,7 @@ mod pipeline;
 mod plan;
 mod progress;
 mod recipe;
+mod report;
 mod runner;
 mod settings;
 mod step;

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, real compilers and real servers. `ci/test.sh` sets them up.
 
 mod cargo;
+mod compare;
 mod file_server;
 mod guards;
 mod images;

@@ -7,7 +7,7 @@ use super::interval::{self, Interval, Ratios};
 use super::sample::{Metric, Sample};
 use super::stopping::Stop;
 
-pub const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
 /// The chance that a metric's overall interval is wrong, and the chance that any
 /// of its benchmarks' is. Together they stay within 5%.

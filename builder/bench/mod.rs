@@ -9,8 +9,10 @@ mod schedule;
 #[cfg(test)]
 mod simulation;
 mod stopping;
+mod task;
 
 pub use comparison::{Comparison, Contrast, Measured};
 pub use interval::{Decision, Interval, Verdict};
 pub use sample::Metric;
 pub use stopping::{Limits, Stop};
+pub use task::{Compare, Entry, STOPWATCH_SOURCE};

@@ -2,7 +2,7 @@
  * start-up is counted. Usage: stopwatch SCRIPTS SCHEDULE RESULTS PREFIX...
  *
  * A line of SCHEDULE is "BENCHMARK SIDE TIMEOUT-MS PADDING". SCRIPTS holds
- * BENCHMARK.run, BENCHMARK.name and, where there is one, BENCHMARK.prepare.
+ * BENCHMARK.run, BENCHMARK.name, side-SIDE.name and perhaps BENCHMARK.prepare.
  * A line of RESULTS is "WALL-NS CPU-NS PEAK-BYTES INSTRUCTIONS CYCLES
  * OUTPUT-HASH ELAPSED-NS", with 0 for a counter that the machine lacks.
  */
@@ -21,12 +21,13 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-#ifdef __linux__
+#if defined __linux__ && __has_include(<linux/perf_event.h>)
+#define HAVE_COUNTERS
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 #endif
 
-enum { COUNTERS = 2, MAX_PADDING = 4096, SHOWN_BYTES = 4096 };
+enum { COUNTERS = 2, MAX_PADDING = 4096, SHOWN_BYTES = 4096, TIMED_OUT = 124 };
 
 struct job {
     unsigned benchmark, side, padding;
@@ -71,7 +72,7 @@ static uint64_t nanoseconds(struct timeval time) {
 /* Counts from the child's exec on, in it and all it starts. User space only,
  * which is what the kernel's default policy allows an ordinary user. */
 static int open_counter(int which, pid_t child) {
-#ifdef __linux__
+#ifdef HAVE_COUNTERS
     struct perf_event_attr attr;
     memset(&attr, 0, sizeof attr);
     attr.size = sizeof attr;
@@ -194,7 +195,7 @@ static void run_or_exit(const struct job *job, const char *script, const char *w
         fprintf(stderr, "` was ended by signal %d\n", WTERMSIG(status));
     else
         fprintf(stderr, "` failed with exit status %d\n", WEXITSTATUS(status));
-    exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    exit(timed_out ? TIMED_OUT : WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 }
 
 /* FNV-1a. It only has to tell whether two sides printed the same. */

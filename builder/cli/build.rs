@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Output;
+use super::evidence::EvidenceArgs;
 use super::setup::RecipeArgs;
 use crate::error::{Error, Result};
 use crate::pipeline::{self, Built, Pipeline, Request, Shipped};
@@ -24,6 +25,8 @@ pub struct Args {
     /// After a failure, finish the other steps and targets
     #[arg(long)]
     keep_going: bool,
+    #[command(flatten)]
+    evidence: EvidenceArgs,
 }
 
 #[derive(clap::Args)]
@@ -70,11 +73,13 @@ impl Args {
         let request = self.request.into();
         self.recipe.with(|mut pipeline, recipe| {
             pipeline.executor.keep_going = self.keep_going;
+            let recipe = &self.evidence.apply(recipe);
             pipeline::repairing(|| {
                 deliver(
                     &pipeline,
                     &pipeline.build(recipe, &request)?,
                     &self.out,
+                    &self.evidence,
                     out,
                 )
             })
@@ -83,15 +88,28 @@ impl Args {
 }
 
 /// Ships the targets that passed, and fails for those that did not.
-fn deliver(pipeline: &Pipeline, built: &Built, folder: &Path, out: &mut Output) -> Result<()> {
+fn deliver(
+    pipeline: &Pipeline,
+    built: &Built,
+    folder: &Path,
+    evidence: &EvidenceArgs,
+    out: &mut Output,
+) -> Result<()> {
     out.steps(built.steps().map(|(_, node, result)| (node, result)));
     let mut shipped: Vec<Shipped> = Vec::new();
+    let mut reports = Vec::new();
     for target in &built.planned.targets {
+        reports.extend(
+            pipeline
+                .report(built, target)?
+                .map(|report| (target.target.triple, report)),
+        );
         if built.passed(target) {
             shipped.extend(pipeline.ship(built, target, folder)?);
             out.field("artifacts", &shipped);
         }
     }
+    evidence.show(out, reports)?;
     for artifact in &shipped {
         out.line(format_args!(
             "{}  {}",

@@ -2,6 +2,8 @@
 
 mod build;
 mod check;
+mod compare;
+mod evidence;
 mod init;
 mod lock;
 mod logs;
@@ -41,6 +43,7 @@ enum Command {
     Lock(lock::Args),
     Plan(plan::Args),
     Build(build::Args),
+    Compare(compare::Args),
     Verify(verify::Args),
     Logs(logs::Args),
     Shell(shell::Args),
@@ -55,6 +58,7 @@ impl Command {
             Self::Lock(args) => args.run(out),
             Self::Plan(args) => args.run(out),
             Self::Build(args) => args.run(out),
+            Self::Compare(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),

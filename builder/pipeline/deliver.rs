@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::exec::{Action, Input};
 use crate::plan::{self, ProfileUse};
 use crate::recipe::Triple;
+use crate::report::{self, Format};
 use crate::step;
 use crate::store::{Digest, Sha256};
 
@@ -58,6 +59,14 @@ impl Pipeline<'_> {
             format!("{stem}.json"),
             serde_json::to_string_pretty(&manifest)? + "\n",
         )?;
+        let reports = Vec::from_iter(self.report(built, target)?);
+        for (ending, format) in [("md", Format::Markdown), ("html", Format::Html)] {
+            delivery.add(
+                store,
+                format!("{stem}.report.{ending}"),
+                report::render(&reports, format),
+            )?;
+        }
         dist::ship(store, folder, &delivery)?;
 
         let folder = std::path::absolute(folder)?;
@@ -138,6 +147,9 @@ impl Pipeline<'_> {
                 "profile".to_owned(),
                 json!(ProfileUse::read(store, output)?),
             );
+        }
+        if let Some(comparison) = self.comparison(built, planned)? {
+            gates.insert("speedup".to_owned(), json!(comparison.overall()));
         }
         Ok(Manifest {
             format: Manifest::FORMAT,

@@ -1,7 +1,9 @@
 //! One recipe at one revision, from the lock to the gates. Every command that builds calls this.
 
 mod deliver;
+mod evidence;
 mod gather;
+pub mod rival;
 
 use std::path::PathBuf;
 
@@ -218,6 +220,10 @@ pub fn check(recipe: &Recipe, target: &Target) -> Result<()> {
             "`train` still has the `{PLACEHOLDER}` entry that `init` wrote; without a real workload the product gets no faster, and may get slower"
         ));
     }
+    target
+        .training_warnings()
+        .into_iter()
+        .for_each(progress::warn);
     gather::check_files(recipe, target)
 }
 

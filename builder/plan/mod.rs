@@ -4,6 +4,7 @@
 mod bolt;
 mod bolt_check;
 mod cargo;
+mod compare;
 mod pgo;
 mod planner;
 mod profile;
@@ -14,6 +15,7 @@ mod toolchain;
 mod workspace;
 
 pub use bolt::flags as bolt_flags;
+pub use compare::{COMPARE, compare_trees, no_benchmarks};
 pub use planner::{Materials, Planner};
 pub use profile_check::ProfileUse;
 use toolchain::Stage;
@@ -131,6 +133,7 @@ pub struct Layout {
     pub profile_check: Option<NodeId>,
     /// The nodes that judge the product.
     pub gates: Vec<NodeId>,
+    pub measurement: Option<compare::Measurement>,
 }
 
 /// Adds the pipeline of one target to `graph`.
@@ -213,6 +216,7 @@ pub fn plan(
         attachments: Vec::new(),
         profile_check: pgo.map(|pgo| pgo.check),
         gates: Vec::new(),
+        measurement: None,
     };
     if !profiles.is_empty() {
         // Pinned profiles keep their origin, so that the archive comes out as it went in.
@@ -242,8 +246,8 @@ pub fn plan(
             .gates
             .extend(system.own_tests(planner, &layout.product));
     }
-    if goal.benchmarks && (use_pgo || use_bolt) && !spec.benchmark.is_empty() {
-        system.build(planner, &Stage::Baseline)?;
+    if goal.benchmarks && goal.variant == Variant::Optimized {
+        layout.measurement = compare::gain(planner, system, &layout)?;
     }
     Ok(layout)
 }

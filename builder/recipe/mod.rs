@@ -3,6 +3,7 @@
 mod build;
 mod bundled;
 mod cargo;
+mod compare;
 mod dist;
 mod image;
 mod options;
@@ -23,6 +24,7 @@ use std::path::{Path, PathBuf};
 
 pub use build::*;
 pub use cargo::*;
+pub use compare::{Percent, Sampling};
 pub use dist::*;
 pub use image::*;
 pub use require::*;

@@ -37,6 +37,8 @@ pub struct Spec {
     #[serde(default)]
     pub optimize: Optimize,
     #[serde(default)]
+    pub compare: super::Sampling,
+    #[serde(default)]
     pub require: Require,
     #[serde(default)]
     pub dist: Dist,
@@ -84,6 +86,7 @@ impl Target {
             target.check_workloads(list, entries)?;
         }
         target.check_optimize()?;
+        target.check_benchmarks()?;
         if let super::BuildSystem::Rustc(build) = &target.spec.build.system {
             build.check(&target)?;
         }

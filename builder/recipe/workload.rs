@@ -22,6 +22,11 @@ pub struct Workload {
     pub profiles: Option<Name>,
     /// The inputs that it sees, all by default. Naming them spares a new run when others change.
     pub inputs: Option<Vec<Name>>,
+    /// In `benchmark`: bash that runs before every run, in its folder, and is not timed.
+    pub prepare: Option<String>,
+    /// In `benchmark`: reported, but left out of the overall speed-up.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub secondary: bool,
     pub retry: Option<Retry>,
     /// The time after which it is stopped and counts as failed.
     pub timeout: Option<Time>,

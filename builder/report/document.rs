@@ -9,6 +9,8 @@ pub struct Document {
 }
 
 pub enum Block {
+    /// Starts the report on a further target.
+    Title(String),
     /// The answer, at the top.
     Headline(String, Tone),
     Heading(String),

@@ -38,6 +38,7 @@ fn blocks(content: &[Block]) -> String {
             class(*tone),
             escape(text)
         ),
+        Block::Title(text) => format!("<h1>{}</h1>\n", escape(text)),
         Block::Heading(text) => format!("<h2>{}</h2>\n", escape(text)),
         Block::Paragraph(text) => format!("<p>{}</p>\n", escape(text)),
         Block::Warning(text) => format!(

@@ -13,6 +13,7 @@ pub fn render(document: &Document) -> String {
 fn blocks(content: &[Block]) -> String {
     let render = |block: &Block| match block {
         Block::Headline(text, _) => format!("\n**{}**\n", escape(text.trim())),
+        Block::Title(text) => format!("\n## {}\n", escape(text)),
         Block::Heading(text) => format!("\n### {}\n", escape(text)),
         Block::Paragraph(text) => format!("\n{}\n", escape(text)),
         Block::Warning(text) => format!("\n> **Warning:** {}\n", escape(text)),

@@ -5,6 +5,89 @@ mod document;
 mod html;
 mod markdown;
 mod plot;
+mod product;
 mod speed;
+#[cfg(test)]
+mod tests;
 mod text;
 mod units;
+
+use document::{Block, Document, Tone};
+pub use product::{File, Product};
+
+use crate::bench::Comparison;
+
+/// The evidence on one target.
+#[derive(Default)]
+pub struct Report {
+    pub title: String,
+    /// What it was built from.
+    pub origin: Option<String>,
+    pub comparison: Option<Comparison>,
+    /// The `require.speedup` that the comparison was held to.
+    pub required: Option<f64>,
+    /// The tests and rules that passed.
+    pub passed: Vec<String>,
+    pub warnings: Vec<String>,
+    pub product: Option<Product>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Markdown,
+    Html,
+}
+
+/// One document for all the reports, under the title of the first.
+pub fn render(reports: &[Report], format: Format) -> String {
+    let title = reports
+        .first()
+        .map(|report| report.title.clone())
+        .unwrap_or_default();
+    let mut document = Document {
+        title,
+        blocks: Vec::new(),
+    };
+    for (index, report) in reports.iter().enumerate() {
+        document
+            .blocks
+            .extend((index > 0).then(|| Block::Title(report.title.clone())));
+        document.blocks.extend(report.blocks());
+    }
+    match format {
+        Format::Text => text::render(&document),
+        Format::Markdown => markdown::render(&document),
+        Format::Html => html::render(&document),
+    }
+}
+
+impl Report {
+    fn blocks(&self) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        match &self.comparison {
+            Some(comparison) => {
+                blocks.push(speed::headline(comparison));
+                blocks.extend(
+                    self.required
+                        .map(|required| speed::gate(comparison, required)),
+                );
+            }
+            None => blocks.push(Block::Headline(
+                "Speed was not measured".into(),
+                Tone::Neutral,
+            )),
+        }
+        blocks.extend(self.origin.clone().map(Block::Paragraph));
+        if !self.passed.is_empty() {
+            blocks.push(Block::Paragraph(format!(
+                "Passed: {}.",
+                self.passed.join(", ")
+            )));
+        }
+        blocks.extend(self.warnings.iter().cloned().map(Block::Warning));
+        blocks.extend(self.comparison.iter().flat_map(speed::sections));
+        blocks.extend(self.product.iter().flat_map(product::sections));
+        blocks
+    }
+}

@@ -3,7 +3,7 @@
 
 use super::document::{Block, Column, Figure, Row, Table, Tone};
 use super::units;
-use crate::bench::{Comparison, Contrast, Interval, Measured, Metric, Stop, Verdict};
+use crate::bench::{Comparison, Contrast, Decision, Interval, Measured, Metric, Stop, Verdict};
 
 const INTERVAL: &str = "95% interval";
 
@@ -20,6 +20,15 @@ pub fn headline(comparison: &Comparison) -> Block {
         units::ends(overall)
     );
     Block::Headline(text, tone(overall))
+}
+
+pub fn gate(comparison: &Comparison, required: f64) -> Block {
+    let (outcome, tone) = match comparison.overall().decide(required) {
+        Decision::Reached => ("passed", Tone::Good),
+        Decision::Missed => ("failed", Tone::Bad),
+        Decision::Inconclusive => ("inconclusive", Tone::Neutral),
+    };
+    Block::Headline(format!("Required speed-up of {required}×: {outcome}"), tone)
 }
 
 pub fn sections(comparison: &Comparison) -> Vec<Block> {

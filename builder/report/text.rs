@@ -11,7 +11,7 @@ pub fn render(document: &Document) -> String {
             Block::Headline(text, _) | Block::Paragraph(text) => {
                 out += &format!("  {}\n", printable(text))
             }
-            Block::Heading(text) => out += &format!("\n{}\n", printable(text)),
+            Block::Title(text) | Block::Heading(text) => out += &format!("\n{}\n", printable(text)),
             Block::Warning(text) => out += &format!("  warning: {}\n", printable(text)),
             Block::Table(content) => out += &table(content),
             Block::Details(..) => {}

@@ -1,0 +1,141 @@
+//! Measures finished trees against each other, and collects what a target's report tells.
+
+use std::collections::BTreeMap;
+
+use super::{Built, Pipeline, PlannedTarget};
+use crate::bench::Comparison;
+use crate::error::{Error, Result};
+use crate::exec::{Executor, Graph, Input};
+use crate::plan::{self, ProfileUse};
+use crate::report::{File, Product, Report};
+use crate::store::TreeId;
+
+impl Pipeline<'_> {
+    /// Times two installed trees, old and then new, on the benchmarks of `target`. It always
+    /// measures, and goes on to the end of the budget while the interval contains `threshold`.
+    pub fn measure(
+        &self,
+        target: &PlannedTarget,
+        sides: [(&str, TreeId); 2],
+        threshold: Option<f64>,
+    ) -> Result<Comparison> {
+        let store = self.executor.store;
+        let mut graph = Graph::new(target.target.spec.name.to_string());
+        let node = plan::compare_trees(
+            &mut graph,
+            store,
+            target.target,
+            &target.gathered.materials,
+            sides,
+            threshold,
+        )?;
+        let results = Executor {
+            fresh: &|node| node.name == plan::COMPARE,
+            ..self.executor
+        }
+        .run(&graph);
+        if let Some(error) = results.errors().next() {
+            return Err(error.clone());
+        }
+        let output = results[node]
+            .output()
+            .ok_or_else(|| Error::failed("the comparison did not run"))?;
+        Comparison::read(store, output)
+    }
+
+    /// The build's own comparison, also when its gate refused it.
+    pub fn comparison(&self, built: &Built, target: &PlannedTarget) -> Result<Option<Comparison>> {
+        let measurement = target.layout.measurement.as_ref();
+        let output = measurement.and_then(|measurement| built.results[measurement.node].output());
+        output
+            .map(|output| Comparison::read(self.executor.store, output))
+            .transpose()
+    }
+
+    /// The report on a target that was packed and, if it is to be measured, was.
+    pub fn report(&self, built: &Built, planned: &PlannedTarget) -> Result<Option<Report>> {
+        let comparison = self.comparison(built, planned)?;
+        if comparison.is_none() && !built.passed(planned) {
+            return Ok(None);
+        }
+        let PlannedTarget {
+            target,
+            gathered,
+            layout,
+        } = planned;
+        let gates = layout
+            .gates
+            .iter()
+            .filter(|&&gate| built.results[gate].passed());
+        let warnings = built
+            .steps_of(planned)
+            .flat_map(|(_, _, result)| &result.finished)
+            .flat_map(|done| &done.warnings);
+        Ok(Some(Report {
+            title: planned.title(),
+            origin: gathered
+                .revision
+                .as_ref()
+                .map(|revision| format!("Source: {revision}.")),
+            comparison,
+            required: target.spec.require.speedup,
+            passed: gates
+                .map(|&gate| built.planned.graph[gate].name.clone())
+                .collect(),
+            warnings: target
+                .training_warnings()
+                .into_iter()
+                .chain(warnings.cloned())
+                .collect(),
+            product: Some(self.describe(built, planned)?),
+        }))
+    }
+
+    fn describe(&self, built: &Built, planned: &PlannedTarget) -> Result<Product> {
+        let (store, layout) = (self.executor.store, &planned.layout);
+        let sizes = |folder: &Input| -> Result<BTreeMap<String, u64>> {
+            let files = store.files(built.results.tree(store, folder)?)?;
+            Ok(files
+                .into_iter()
+                .map(|(path, digest)| (path, digest.size))
+                .collect())
+        };
+        let plain = layout
+            .measurement
+            .as_ref()
+            .map(|measurement| sizes(&measurement.plain))
+            .transpose()?;
+        let files = sizes(&layout.product)?
+            .into_iter()
+            .map(|(path, size)| File {
+                plain_size: plain.as_ref().and_then(|plain| plain.get(&path).copied()),
+                path,
+                size,
+            });
+        let artifacts: Result<Vec<_>> = layout.artifacts.iter().map(sizes).collect();
+        let profile = layout
+            .profile_check
+            .and_then(|check| built.results[check].output());
+        let steps = built.steps_of(planned);
+        Ok(Product {
+            files: files.collect(),
+            plain_total: plain.as_ref().map(|plain| plain.values().sum()),
+            artifacts: artifacts?.into_iter().flatten().collect(),
+            profile: profile
+                .map(|output| ProfileUse::read(store, output))
+                .transpose()?,
+            steps: steps
+                .filter_map(|(_, node, result)| {
+                    Some((node.name.clone(), result.finished.as_ref()?.seconds))
+                })
+                .collect(),
+        })
+    }
+}
+
+impl PlannedTarget<'_> {
+    pub fn title(&self) -> String {
+        let spec = &self.target.spec;
+        format!("{} {} for {}", spec.name, spec.version, self.target.triple)
+    }
+}

@@ -1,0 +1,172 @@
+//! The `compare` key, and the rules that benchmarks and `require.speedup` must keep.
+
+use std::collections::HashSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Spec, Target, Time, Workload};
+use crate::error::Result;
+
+/// How long benchmarks are sampled.
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sampling {
+    /// The time to spend on one target.
+    pub budget: Option<Time>,
+    /// Sampling ends when the overall speed-up is known to within this.
+    pub precision: Option<Percent>,
+}
+
+/// A margin such as `0.5%`. The sign is needed, since a bare `0.01` could mean either.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
+pub struct Percent(f64);
+
+impl Percent {
+    pub fn share(self) -> f64 {
+        self.0 / 100.0
+    }
+}
+
+impl std::str::FromStr for Percent {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let number = text
+            .strip_suffix('%')
+            .and_then(|number| number.trim().parse().ok());
+        number
+            .filter(|&number: &f64| number > 0.0 && number <= 100.0)
+            .map(Self)
+            .ok_or_else(|| {
+                format!(
+                    "`{text}` is not a percentage such as `1%` or `0.5%`, above 0 and up to 100"
+                )
+            })
+    }
+}
+
+impl TryFrom<String> for Percent {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl From<Percent> for String {
+    fn from(percent: Percent) -> Self {
+        format!("{}%", percent.0)
+    }
+}
+
+impl Target {
+    pub(super) fn check_benchmarks(&self) -> Result<()> {
+        let Spec {
+            train,
+            test,
+            benchmark,
+            require,
+            ..
+        } = &self.spec;
+        for (list, entries) in [("train", train), ("test", test)] {
+            for (index, entry) in entries.iter().enumerate() {
+                let keys = [
+                    ("prepare", entry.prepare.is_some()),
+                    ("secondary", entry.secondary),
+                ];
+                if let Some((key, _)) = keys.into_iter().find(|(_, given)| *given) {
+                    return Err(self.error(
+                        &[list, &index.to_string(), key],
+                        format_args!("`{key}` belongs in `benchmark` only"),
+                    ));
+                }
+            }
+        }
+        if !benchmark.is_empty() && benchmark.iter().all(|entry| entry.secondary) {
+            return Err(self.error(
+                &["benchmark"],
+                "every benchmark is secondary, so none gives the overall speed-up",
+            ));
+        }
+        let wrong = |message: &str| self.error(&["require", "speedup"], message);
+        match require.speedup {
+            Some(speedup) if !(speedup.is_finite() && speedup > 0.0) => Err(wrong(
+                "a speed-up is a ratio above 0, such as 1.05 for 5% faster",
+            )),
+            Some(_) if benchmark.is_empty() => Err(wrong(&format!(
+                "`require.speedup` needs a `benchmark` entry, and {} has none",
+                self.triple
+            ))
+            .help("add one, or set `require: {speedup: null}` for this target")),
+            _ => Ok(()),
+        }
+    }
+
+    /// One for each benchmark that does what a training entry does.
+    pub fn training_warnings(&self) -> Vec<String> {
+        let warning = |benchmark: &Workload| {
+            let training = self
+                .spec
+                .train
+                .iter()
+                .find(|training| repeats(benchmark, training))?;
+            Some(format!(
+                "benchmark `{}` is also the training entry `{}`, so its gain overstates that on other work",
+                benchmark.name, training.name
+            ))
+        };
+        self.spec.benchmark.iter().filter_map(warning).collect()
+    }
+}
+
+fn repeats(benchmark: &Workload, training: &Workload) -> bool {
+    match (&benchmark.run, &training.run) {
+        (Some(timed), Some(trained)) => commands(timed).is_subset(&commands(trained)),
+        _ => {
+            let Workload {
+                name,
+                prepare,
+                secondary,
+                timeout,
+                retry,
+                ..
+            } = training.clone();
+            *training
+                == Workload {
+                    name,
+                    prepare,
+                    secondary,
+                    timeout,
+                    retry,
+                    ..benchmark.clone()
+                }
+        }
+    }
+}
+
+/// A script's lines, less what differs between two spellings of one command.
+fn commands(script: &str) -> HashSet<String> {
+    let bare = |line: &str| {
+        let mut line = line.replace(['"', '\'', '{', '}'], "");
+        for noise in [
+            "$RUN",
+            "$PREFIX/bin/",
+            "$EXE",
+            "2>&1",
+            "> /dev/null",
+            ">/dev/null",
+        ] {
+            line = line.replace(noise, "");
+        }
+        line.split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    script
+        .lines()
+        .map(bare)
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .collect()
+}

@@ -1,0 +1,206 @@
+//! The part of a report that tells what was built: its size, how much of the
+//! profile applied, and what each stage cost.
+
+use super::document::{Block, Column, Figure, Row, Table};
+use super::units;
+use crate::plan::ProfileUse;
+
+/// Longer lists show only their largest files.
+const MOST_FILES: usize = 10;
+
+/// Listed however quick they are. Other stages need a hundredth of the time for that.
+const MAIN_STAGES: [&str; 11] = [
+    "plain",
+    "instrument",
+    "train",
+    "merge",
+    "optimize",
+    "bolt-instrument",
+    "bolt-train",
+    "bolt",
+    "pack",
+    "test",
+    "compare",
+];
+
+pub struct Product {
+    /// The installed files.
+    pub files: Vec<File>,
+    /// The size of all files of the plain build, if there is one beside the product.
+    pub plain_total: Option<u64>,
+    /// What users download, with its size.
+    pub artifacts: Vec<(String, u64)>,
+    pub profile: Option<ProfileUse>,
+    /// Each step's name, with the seconds of the run that made its result.
+    pub steps: Vec<(String, f64)>,
+}
+
+pub struct File {
+    pub path: String,
+    pub size: u64,
+    pub plain_size: Option<u64>,
+}
+
+pub(super) fn sections(product: &Product) -> Vec<Block> {
+    let mut blocks = vec![Block::Heading("Size".into()), sizes(product)];
+    blocks.extend(
+        product
+            .profile
+            .iter()
+            .flat_map(|used| profile(used, &product.files)),
+    );
+    blocks.extend(stages(&product.steps));
+    blocks
+}
+
+/// The largest files, those whose size changed first.
+fn notable(files: &[File]) -> Vec<&File> {
+    let mut files: Vec<&File> = files.iter().collect();
+    let changed = |file: &File| file.plain_size.is_some_and(|plain| plain != file.size);
+    if files.iter().any(|file| changed(file)) {
+        files.retain(|file| changed(file));
+    }
+    files.sort_by_key(|file| std::cmp::Reverse(file.size));
+    files.truncate(MOST_FILES);
+    files
+}
+
+fn sizes(product: &Product) -> Block {
+    let row = |name: &str, size: u64, plain: Option<u64>| {
+        let mut cells = vec![name.to_owned(), units::size(size as f64)];
+        if product.plain_total.is_some() {
+            cells.insert(
+                1,
+                plain
+                    .map(|plain| units::size(plain as f64))
+                    .unwrap_or_default(),
+            );
+            let known = plain.filter(|&plain| plain > 0);
+            cells.push(
+                known
+                    .map(|plain| units::change(plain as f64 / size as f64))
+                    .unwrap_or_default(),
+            );
+        }
+        Row::new(cells)
+    };
+    let total = row(
+        "All installed files",
+        product.files.iter().map(|file| file.size).sum(),
+        product.plain_total,
+    );
+    let files = notable(&product.files)
+        .into_iter()
+        .map(|file| row(&file.path, file.size, file.plain_size));
+    let artifacts = product
+        .artifacts
+        .iter()
+        .map(|(name, size)| row(name, *size, None));
+    let titles: &[&str] = if product.plain_total.is_some() {
+        &["Plain", "Shipped", "Change"]
+    } else {
+        &["Shipped"]
+    };
+    Block::Table(Table {
+        columns: [Column::text("File")]
+            .into_iter()
+            .chain(titles.iter().copied().map(Column::number))
+            .collect(),
+        rows: files
+            .chain([Row {
+                total: true,
+                ..total
+            }])
+            .chain(artifacts)
+            .collect(),
+    })
+}
+
+fn profile(used: &ProfileUse, files: &[File]) -> Vec<Block> {
+    let mut covered: Vec<(&File, f64)> = files
+        .iter()
+        .filter_map(|file| Some((file, *used.covered.get(&file.path)?)))
+        .collect();
+    covered.sort_by_key(|(file, _)| std::cmp::Reverse(file.size));
+    let row = |(file, share): (&File, f64)| Row::new([file.path.clone(), units::percent(share)]);
+    let rows: Vec<Row> = covered.into_iter().take(MOST_FILES).map(row).collect();
+    let mut blocks = vec![
+        Block::Heading("Profile".into()),
+        Block::Paragraph(format!(
+            "{} of the profile applied, by weight.",
+            units::percent(used.applied)
+        )),
+    ];
+    if !rows.is_empty() {
+        blocks.push(Block::Table(Table {
+            columns: vec![Column::text("File"), Column::number("Code with a profile")],
+            rows,
+        }));
+    }
+    blocks
+}
+
+fn stages(steps: &[(String, f64)]) -> Vec<Block> {
+    let mut stages: Vec<(&str, f64)> = Vec::new();
+    for (name, seconds) in steps {
+        let stage = name.split(':').next().unwrap_or(name);
+        match stages.iter_mut().find(|(known, _)| *known == stage) {
+            Some((_, sum)) => *sum += seconds,
+            None => stages.push((stage, *seconds)),
+        }
+    }
+    let total = stages
+        .iter()
+        .map(|(_, seconds)| seconds)
+        .sum::<f64>()
+        .max(f64::MIN_POSITIVE);
+    let (mut listed, small): (Vec<_>, Vec<_>) = stages
+        .into_iter()
+        .partition(|(name, seconds)| MAIN_STAGES.contains(name) || seconds / total >= 0.01);
+    listed.sort_by_key(|(name, _)| *name != "plain");
+    if !small.is_empty() {
+        listed.push((
+            "smaller steps",
+            small.iter().map(|(_, seconds)| seconds).sum(),
+        ));
+    }
+    let row = |name: &str, seconds: f64| {
+        Row::new([
+            name.to_owned(),
+            units::time(seconds),
+            units::percent(seconds / total),
+        ])
+    };
+    let bars = listed.iter().map(|&(name, seconds)| Row {
+        figure: Some(Figure::Bar(seconds / total)),
+        ..row(name, seconds)
+    });
+    let table = Table {
+        columns: vec![
+            Column::text("Stage"),
+            Column::number("Time"),
+            Column::number("Share"),
+        ],
+        rows: bars
+            .chain([Row {
+                total: true,
+                ..row("All steps", total)
+            }])
+            .collect(),
+    };
+    let time_of = |wanted: &str| {
+        listed
+            .iter()
+            .find(|(name, _)| *name == wanted)
+            .map(|(_, seconds)| *seconds)
+    };
+    let cost = time_of("optimize")
+        .and(time_of("plain"))
+        .map(|plain| format!("All steps cost {:.1} plain builds. ", total / plain));
+    let note = "A cached step counts with the time that it took when it ran, and steps that ran side by side are added up.";
+    vec![
+        Block::Heading("Build time".into()),
+        Block::Table(table),
+        Block::Paragraph(cost.unwrap_or_default() + note),
+    ]
+}
