@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real compilers and real servers. `ci/test.sh` sets them up.
 
+mod bolt_training;
 mod cargo;
 mod compare;
 mod file_server;
@@ -12,3 +13,4 @@ mod resume;
 mod rustup;
 mod sandbox;
 mod sources;
+mod workspace;

@@ -20,6 +20,9 @@ pub struct Args {
     /// A like command on other data, to measure the gain (repeatable)
     #[arg(long, value_name = "COMMAND")]
     benchmark: Vec<String>,
+    /// In a rustc tree: the Cargo workspace to train the compiler on
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
 }
 
 impl Args {
@@ -27,6 +30,7 @@ impl Args {
         let workloads = Workloads {
             train: self.train,
             benchmark: self.benchmark,
+            workspace: self.workspace,
         };
         let written = init::write(&self.dir, &workloads)?;
         let recipe = written.recipe.to_string_lossy();

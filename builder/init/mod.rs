@@ -1,6 +1,7 @@
 //! Writes a first recipe for a project, with one file for each kind of project.
 
 mod cargo;
+mod rustc;
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
@@ -15,12 +16,14 @@ const FILE: &str = "builder.yaml";
 type Drafter = fn(&Path, &Workloads) -> Result<Option<Draft>>;
 
 /// The first that knows a folder wins, so special kinds stand before general ones.
-const KINDS: [(&str, Drafter); 1] = [("Cargo.toml", cargo::draft)];
+const KINDS: [(&str, Drafter); 2] = [("a rustc tree", rustc::draft), ("Cargo.toml", cargo::draft)];
 
 /// The commands that the user gave to `init`.
 pub struct Workloads {
     pub train: Vec<String>,
     pub benchmark: Vec<String>,
+    /// For a rustc tree: the Cargo workspace to train on.
+    pub workspace: Option<PathBuf>,
 }
 
 struct Draft {
@@ -39,6 +42,12 @@ pub fn write(folder: &Path, workloads: &Workloads) -> Result<Written> {
     if !folder.is_dir() {
         return Err(Error::usage(format!(
             "{} is not a folder",
+            folder.display()
+        )));
+    }
+    if workloads.workspace.is_some() && !folder.join("src/bootstrap").is_dir() {
+        return Err(Error::usage(format!(
+            "`--workspace` is for a rustc tree, and {} is none",
             folder.display()
         )));
     }

@@ -78,3 +78,30 @@ fn downloads(stage0: &str, host: Triple, mirror: Option<&str>) -> Result<Vec<(St
     };
     STAGE0.into_iter().map(download).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stage0_comes_from_the_mirror_with_the_trees_hashes() {
+        let host: Triple = "aarch64-apple-darwin".parse().unwrap();
+        let mut text = "dist_server=https://rust.example\r\ncompiler_date=2026-04-16\r\ncompiler_version=beta\r\n".to_owned();
+        let path = |name| format!("dist/2026-04-16/{name}-beta-{host}.tar.xz");
+        assert!(
+            downloads(&text, host, None)
+                .unwrap_err()
+                .message
+                .contains(&path("rustc"))
+        );
+        text.extend(STAGE0.map(|name| format!("{}={}\r\n", path(name), Sha256::of(name))));
+        for (mirror, server) in [
+            (None, "https://rust.example"),
+            (Some("file:///mirror/"), "file:///mirror"),
+        ] {
+            let expected =
+                STAGE0.map(|name| (format!("{server}/{}", path(name)), Sha256::of(name)));
+            assert_eq!(downloads(&text, host, mirror).unwrap(), expected);
+        }
+    }
+}

@@ -8,6 +8,8 @@
 
 mod config;
 mod fetch;
+#[cfg(test)]
+mod tests;
 
 use config::Config;
 

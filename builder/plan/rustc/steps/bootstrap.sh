@@ -2,7 +2,7 @@
 # Installs the given compiler as a small sysroot, with the tree's bootstrap built by it.
 # That compiler is the image's, or the components unpacked under $PINNED.
 set -euo pipefail
-# shellcheck source=tree.sh
+# shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 mkdir -p "$OUT/bin" "$OUT/lib/rustlib" "$OUT/bootstrap"

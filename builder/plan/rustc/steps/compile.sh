@@ -2,7 +2,7 @@
 # Builds the compiler with this stage's flags. With $RUSTC_COMPONENTS, also builds everything
 # else that a toolchain holds; other stages reuse that, since they export the same symbols.
 set -euo pipefail
-# shellcheck source=tree.sh
+# shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 llvm=$(llvm_bin)
@@ -15,12 +15,6 @@ if [[ $RUSTC_STAGE_FLAGS == *profile-generate* ]]; then
   [[ $(llvm-profdata --version) == *"version $major."* ]] ||
     fail "this compiler will write the profiles of LLVM $major, which the image's llvm-profdata cannot read"
 fi
-
-# Cargo cannot see what wrapper.sh adds, so work left by other flags or another profile must go.
-profile=$(sed -n 's/.*profile-use=\([^ ]*\).*/\1/p' <<<"$RUSTC_STAGE_FLAGS")
-flags="$RUSTC_STAGE_FLAGS $RUSTC_LTO $RUSTC_ALLOCATOR $RUSTC_MALLOC_CONF $(cat "$SCRIPTS/wrapper.sh" ${profile:+"$profile"} | cksum)"
-[ "$(cat "$SCRATCH/flags" 2>/dev/null)" = "$flags" ] || rm -rf "${BUILD:?}/$TARGET"
-echo "$flags" >"$SCRATCH/flags"
 
 # Distributions cut jemalloc out of the tree, so on Linux the allocator is the image's.
 if [ "$RUSTC_ALLOCATOR" != system ]; then

@@ -2,7 +2,7 @@
 # Builds the tree's own LLVM and lld with this stage's C++ flags, and installs them.
 set -euo pipefail
 compile=${CXXFLAGS:-} link=${LDFLAGS:-}
-# shellcheck source=tree.sh
+# shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 configure "$GIVEN"

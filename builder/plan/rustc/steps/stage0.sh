@@ -2,7 +2,7 @@
 # Installs a compiler of the tree's own version, so that every later build is one stage.
 # If the compiler under $GIVEN is older, the tree is built with it once.
 set -euo pipefail
-# shellcheck source=tree.sh
+# shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 have=$("$GIVEN/bin/rustc" -vV | sed -n 's/^release: //p' | cut -d. -f1,2)

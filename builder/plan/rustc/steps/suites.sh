@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tree's own $SUITES on the unpacked toolchain, which bootstrap takes for its stage 0.
 set -euo pipefail
-# shellcheck source=tree.sh
+# shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 # Bootstrap wants a cargo beside rustc, and the recipe may ship none.
@@ -13,6 +13,6 @@ chmod -R u+w "$tested"
 
 llvm=$(llvm_bin)
 configure "$tested" "$llvm"
-suites=()
-while IFS= read -r suite; do suites+=("$suite"); done <<<"$SUITES"
-x test --stage 0 --set build.compiletest-allow-stage0=true --set build.local-rebuild=true "${suites[@]}"
+chosen=()
+while IFS= read -r suite; do chosen+=("$suite"); done <<<"$SUITES"
+x test --stage 0 --set build.compiletest-allow-stage0=true --set build.local-rebuild=true "${chosen[@]}"
