@@ -118,7 +118,10 @@ pub fn summarize(log: &Path, status: &str, hints: &[Hint]) -> Result<Summary> {
     })?;
 
     let (mut lines, mut last) = (Vec::new(), 0);
-    for (number, line) in errors.into_iter().chain(tail) {
+    // The end of the log may start before its first error.
+    errors.extend(tail);
+    errors.sort_by_key(|(number, _)| *number);
+    for (number, line) in errors {
         if number > last {
             lines.extend((number > last + 1).then(|| "…".to_owned()));
             lines.push(
