@@ -144,7 +144,7 @@ fn prepare_is_untimed_and_each_run_has_a_new_folder() {
     let benchmarks = r#"
 benchmark:
   - {name: a, prepare: 'sleep 0.1; mkdir d; cp "$SRC/time" d; chmod 500 d', run: 'test -f d/time; test ! -e mark; : > mark'}
-  - {name: b, run: 'test ! -e d; test -z "${SRC:-}"; x=$(head -c 20000000 /dev/zero | tr "\0" x)'}
+  - {name: b, run: 'test ! -e d; test -z "$(env | grep "^SR[C]=")"; x=$(head -c 20000000 /dev/zero | tr "\0" x)'}
 "#;
     let ran = napper(benchmarks)
         .run("compare tool.yaml --budget 0.1")

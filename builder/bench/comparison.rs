@@ -2,8 +2,9 @@
 //! and each metric, an interval per benchmark and one for the geometric mean.
 
 use serde::{Deserialize, Serialize};
+use statrs::statistics::Statistics;
 
-use super::interval::{self, Interval, Ratios};
+use super::interval::{self, Interval, Ratios, Verdict};
 use super::sample::{Metric, Sample};
 use super::stopping::Stop;
 
@@ -16,6 +17,9 @@ const BENCHMARKS_RISK: f64 = 0.02;
 
 /// Below this, starting the shell is a tenth or more of what is timed.
 const SHORT_SECONDS: f64 = 0.02;
+
+/// Past this margin, "unchanged" could hide a change of a tenth.
+const VAGUE_MARGIN: f64 = 0.05;
 
 /// Every run of one benchmark.
 pub struct Series {
@@ -31,6 +35,9 @@ pub struct Comparison {
     pub rounds: usize,
     pub seconds: f64,
     pub stop: Stop,
+    /// The standard deviation of one build's wall times, as a share of them.
+    #[serde(default)]
+    pub noise: f64,
     /// The first side against the last.
     pub whole: Contrast,
     /// With more than two sides, each against the next.
@@ -97,6 +104,7 @@ impl Comparison {
             rounds: series.first()?.samples.first()?.len(),
             seconds,
             stop,
+            noise: noise(series),
             warnings: warnings(&whole, series),
             parts: steps
                 .map(|old| contrast(old, old + 1))
@@ -168,8 +176,24 @@ impl Measured {
     }
 }
 
+fn noise(series: &[Series]) -> f64 {
+    let spread = |samples: &Vec<Sample>| samples.iter().map(|sample| sample.wall.ln()).std_dev();
+    series
+        .iter()
+        .flat_map(|one| &one.samples)
+        .map(spread)
+        .mean()
+}
+
 fn warnings(whole: &Contrast, series: &[Series]) -> Vec<String> {
     let mut warnings = Vec::new();
+    let overall = whole.wall_time.overall;
+    if overall.verdict() == Verdict::Unchanged && overall.margin() > VAGUE_MARGIN {
+        warnings.push(format!(
+            "the times vary so much that a change of {:.0}% could go unseen; give a longer `--budget`, or use a quieter machine",
+            overall.margin() * 100.0
+        ));
+    }
     for (benchmark, one) in whole.wall_time.benchmarks.iter().zip(series) {
         let (name, seconds) = (&benchmark.name, benchmark.old.max(benchmark.new));
         if seconds < SHORT_SECONDS {
@@ -257,6 +281,17 @@ mod tests {
         let whole = compare(&[one]).whole;
         assert!((whole.get(Metric::Instructions).unwrap().overall.speedup - 2.0).abs() < 1e-9);
         assert!(whole.get(Metric::Cycles).is_none());
+    }
+
+    #[test]
+    fn a_wide_unchanged_says_what_it_could_hide() {
+        let mut one = series("x", true, &[1.0, 1.0]);
+        for (round, sample) in one.samples[1].iter_mut().enumerate() {
+            sample.wall = if round % 2 == 0 { 0.8 } else { 1.25 };
+        }
+        let result = compare(&[one]);
+        assert!(result.warnings[0].contains("could go unseen"));
+        assert!((result.noise - 0.119).abs() < 0.001);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use super::comparison::{Comparison, Measured, Series};
 use super::sample::{Metric, Sample};
 use super::schedule::{self, Run};
-use super::stopping::Limits;
+use super::stopping::{Limits, Rule};
 
 /// Each batch is a new step, perhaps with cold caches. It repeats the warm-up
 /// round when that takes less than this share of the budget.
@@ -30,13 +30,14 @@ pub fn sample<E>(
     }
 
     let mut spent = seconds(&time(&plan(1))?);
+    let rule = Rule::new(limits, spent);
     let (mut rounds_run, mut previous) = (1, None);
     loop {
         let round_seconds = spent / rounds_run as f64;
-        let look = limits.next_look(previous, spent, round_seconds);
+        let look = rule.next_look(previous, spent, round_seconds);
         let more = look.rounds - previous.map_or(0, |look| look.rounds);
         if more > 0 {
-            let warm_up = usize::from(round_seconds < CHEAP_WARM_UP * limits.seconds());
+            let warm_up = usize::from(round_seconds < CHEAP_WARM_UP * rule.seconds);
             let runs = [plan(warm_up), plan(more)].concat();
             let samples = time(&runs)?;
             spent += seconds(&samples);
@@ -50,7 +51,7 @@ pub fn sample<E>(
         else {
             return Ok(None);
         };
-        if let Some(stop) = limits.stop(look, spent, wall_time.overall) {
+        if let Some(stop) = rule.stop(look, spent, wall_time.overall) {
             return Ok(Comparison::new(sides, &series, look.share, spent, stop));
         }
         previous = Some(look);

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::interval::{Decision, FEWEST_PAIRS, Interval, Verdict};
 
-const DEFAULT_BUDGET: Duration = Duration::from_secs(40);
+/// The default budget is the time of this many rounds, within `DEFAULT_SECONDS`.
+const DEFAULT_ROUNDS: f64 = 40.0;
+const DEFAULT_SECONDS: (f64, f64) = (40.0, 120.0);
 const DEFAULT_PRECISION: f64 = 0.01;
 
 /// Each look's place in the budget, and its share of the risk.
@@ -57,16 +59,31 @@ pub struct Look {
     pub share: f64,
 }
 
-impl Limits {
-    pub fn seconds(&self) -> f64 {
-        self.budget.unwrap_or(DEFAULT_BUDGET).as_secs_f64()
+/// Limits with the defaults filled in.
+pub struct Rule {
+    pub seconds: f64,
+    precision: f64,
+    threshold: Option<f64>,
+    may_settle: bool,
+}
+
+impl Rule {
+    /// `round_seconds` is what the warm-up round took.
+    pub fn new(limits: Limits, round_seconds: f64) -> Self {
+        let default = (DEFAULT_ROUNDS * round_seconds).clamp(DEFAULT_SECONDS.0, DEFAULT_SECONDS.1);
+        Self {
+            seconds: limits.budget.map_or(default, |budget| budget.as_secs_f64()),
+            precision: limits.precision.unwrap_or(DEFAULT_PRECISION),
+            threshold: limits.threshold,
+            may_settle: limits.budget.is_none() && limits.precision.is_none(),
+        }
     }
 
     /// Looks that would fall on nearly the same rounds are merged, and pool their shares.
     pub fn next_look(&self, previous: Option<Look>, spent: f64, round_seconds: f64) -> Look {
         let done = previous.map_or(0, |look| look.rounds);
         let affordable = |fraction: f64| {
-            let more = ((fraction * self.seconds() - spent) / round_seconds).max(0.0);
+            let more = ((fraction * self.seconds - spent) / round_seconds).max(0.0);
             (done as f64 + more).min(fraction * MOST_ROUNDS) as usize
         };
         let soonest = FEWEST_ROUNDS_TO_STOP_EARLY.max(done + done / 4);
@@ -102,14 +119,13 @@ impl Limits {
         let due = LOOKS
             .get(look.place)
             .is_some_and(|&(fraction, _)| fraction >= SETTLE_AFTER)
-            || spent >= SETTLE_AFTER * self.seconds();
-        let may_settle = self.budget.is_none() && self.precision.is_none() && due;
+            || spent >= SETTLE_AFTER * self.seconds;
         let clear = overall.verdict() != Verdict::Unchanged || overall.margin() <= SETTLED_MARGIN;
-        if !undecided && overall.margin() <= self.precision.unwrap_or(DEFAULT_PRECISION) {
+        if !undecided && overall.margin() <= self.precision {
             Some(Stop::Precise)
         } else if look.place + 1 >= LOOKS.len() {
             Some(Stop::Budget)
-        } else if !undecided && may_settle && clear {
+        } else if !undecided && self.may_settle && due && clear {
             Some(Stop::Clear)
         } else {
             None
@@ -122,10 +138,17 @@ mod tests {
     use super::*;
 
     fn looks(round_seconds: f64) -> Vec<Look> {
+        let rule = Rule::new(
+            Limits {
+                budget: Some(Duration::from_secs(40)),
+                ..Limits::default()
+            },
+            round_seconds,
+        );
         let mut looks: Vec<Look> = Vec::new();
         while looks.last().is_none_or(|look| look.place + 1 < LOOKS.len()) {
             let spent = looks.last().map_or(0, |look| look.rounds) as f64 * round_seconds;
-            looks.push(Limits::default().next_look(looks.last().copied(), spent, round_seconds));
+            looks.push(rule.next_look(looks.last().copied(), spent, round_seconds));
         }
         looks
     }
@@ -173,22 +196,27 @@ mod tests {
             high: 1.205,
         };
         let default = Limits::default();
-        assert_eq!(default.stop(look, 10.0, wide), Some(Stop::Clear));
-        assert_eq!(default.stop(look, 10.0, tight), Some(Stop::Precise));
+        let stop = |limits, interval| Rule::new(limits, 0.2).stop(look, 10.0, interval);
+        assert_eq!(stop(default, wide), Some(Stop::Clear));
+        assert_eq!(stop(default, tight), Some(Stop::Precise));
         assert_eq!(
-            Limits {
-                precision: Some(0.01),
-                ..default
-            }
-            .stop(look, 10.0, wide),
+            stop(
+                Limits {
+                    precision: Some(0.01),
+                    ..default
+                },
+                wide
+            ),
             None
         );
         assert_eq!(
-            Limits {
-                threshold: Some(1.2),
-                ..default
-            }
-            .stop(look, 10.0, tight),
+            stop(
+                Limits {
+                    threshold: Some(1.2),
+                    ..default
+                },
+                tight
+            ),
             None
         );
     }

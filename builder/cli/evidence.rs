@@ -13,7 +13,7 @@ use crate::store::files;
 
 #[derive(clap::Args)]
 pub struct EvidenceArgs {
-    /// The time to spend measuring each target, as in `5m` [default: up to 40s]
+    /// The time to spend measuring each target, as in `5m` [default: up to 40s, or 2m for slow benchmarks]
     #[arg(long, value_name = "TIME")]
     budget: Option<Time>,
     /// Measure until the speed-up is known to within this, as in `0.5%` [default: 1%]
@@ -107,6 +107,7 @@ fn describe(target: Triple, comparison: &Comparison) -> Value {
         "new": whole.new,
         "rounds": comparison.rounds,
         "seconds": comparison.seconds,
+        "noise": comparison.noise,
         "stop": comparison.stop,
         "benchmarks": benchmarks(&whole.wall_time),
         "stages": comparison.parts.iter().map(stage).collect::<Vec<_>>(),

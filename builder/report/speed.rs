@@ -156,9 +156,10 @@ fn method(comparison: &Comparison) -> Block {
         Stop::Budget => "the time budget ended",
     };
     Block::Paragraph(format!(
-        "{} interleaved rounds in {}, until {reason}. The intervals of a table hold together, with 95% confidence.",
+        "{} interleaved rounds in {}, until {reason}. Runs of one build varied by {}.",
         comparison.rounds,
-        units::time(comparison.seconds)
+        units::time(comparison.seconds),
+        units::percent(comparison.noise)
     ))
 }
 

@@ -25,7 +25,7 @@ fn report(name: &str) -> Report {
         json!({"old": old, "new": new, "others": [],
             "wall_time": {"metric": "wall-time", "overall": interval(speedup), "benchmarks": benchmarks}})
     };
-    let comparison = json!({"format": 1, "rounds": 20, "seconds": 31.0, "stop": "clear", "warnings": [],
+    let comparison = json!({"format": 1, "rounds": 20, "seconds": 31.0, "stop": "clear", "noise": 0.04, "warnings": [],
         "whole": contrast("plain", "PGO+BOLT", 1.118),
         "parts": [contrast("plain", "PGO", 1.1), contrast("PGO", "PGO+BOLT", 1.016)]});
     let steps = [
