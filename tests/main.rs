@@ -13,4 +13,5 @@ mod resume;
 mod rustup;
 mod sandbox;
 mod sources;
+mod upkeep;
 mod workspace;

@@ -1,8 +1,11 @@
 //! The command line: arguments, output and exit status. Each command has a file.
 
 mod build;
+mod cache;
 mod check;
 mod compare;
+mod completions;
+mod doctor;
 mod evidence;
 mod init;
 mod lock;
@@ -47,7 +50,10 @@ enum Command {
     Verify(verify::Args),
     Logs(logs::Args),
     Shell(shell::Args),
+    Cache(cache::Args),
+    Doctor(doctor::Args),
     Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -62,7 +68,10 @@ impl Command {
             Self::Verify(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),
+            Self::Cache(args) => args.run(out),
+            Self::Doctor(args) => args.run(out),
             Self::Schema(args) => args.run(out),
+            Self::Completions(args) => args.run(out),
         }
     }
 }

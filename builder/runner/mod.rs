@@ -103,6 +103,14 @@ impl<'a> Runners<'a> {
     }
 }
 
+/// Whether this machine can isolate steps, as far as that shows without an image.
+pub fn check_sandbox() -> Result<String> {
+    #[cfg(target_os = "linux")]
+    return sandbox::check();
+    #[cfg(not(target_os = "linux"))]
+    return Err(no_sandbox("it needs Linux"));
+}
+
 fn no_sandbox(cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("the sandbox cannot start: {cause}")).help(
         "`--runner host` builds with this machine's own tools, and is recorded as not hermetic",

@@ -201,6 +201,36 @@ impl Runner for Sandbox<'_> {
     }
 }
 
+pub fn check() -> Result<String> {
+    let Some(program) = installed().into_iter().flatten().next() else {
+        return match forbidding_switch() {
+            Some((name, ..)) => Err(explain(Some(format!("{name} rules out namespaces")))),
+            None => Ok("the image's own bubblewrap will be used".to_owned()),
+        };
+    };
+    let mut probe = Command::new(&program);
+    probe.args(ISOLATION.split(' ')).args([
+        "--ro-bind",
+        "/",
+        "/",
+        "--proc",
+        "/proc",
+        "/bin/sh",
+        "-c",
+        "",
+    ]);
+    let output = probe
+        .stdin(Stdio::null())
+        .output()
+        .context(|| program.display())?;
+    if !output.status.success() {
+        return Err(explain(Some(
+            String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        )));
+    }
+    Ok(program.display().to_string())
+}
+
 fn installed() -> Option<Vec<OsString>> {
     let path = std::env::var_os("PATH")?;
     let found: PathBuf = std::env::split_paths(&path)
@@ -216,6 +246,13 @@ const SWITCHES: [(&str, &str, &str); 3] = [
     ("kernel.apparmor_restrict_unprivileged_userns", "1", "0"),
 ];
 
+fn forbidding_switch() -> Option<(&'static str, &'static str, &'static str)> {
+    SWITCHES.into_iter().find(|(name, forbidding, _)| {
+        let file = Path::new("/proc/sys").join(name.replace('.', "/"));
+        fs::read_to_string(file).is_ok_and(|value| value.trim() == *forbidding)
+    })
+}
+
 fn explain(complaint: Option<String>) -> Error {
     let Some(complaint) = complaint else {
         return no_sandbox("neither this machine nor the image has bubblewrap")
@@ -227,10 +264,7 @@ fn explain(complaint: Option<String>) -> Error {
     {
         return no_sandbox("bubblewrap failed to run the image's bash").excerpt(complaint);
     }
-    let value = |name: &str| {
-        fs::read_to_string(Path::new("/proc/sys").join(name.replace('.', "/"))).unwrap_or_default()
-    };
-    let way_out = match SWITCHES.iter().find(|(name, forbidding, _)| value(name).trim() == *forbidding) {
+    let way_out = match forbidding_switch() {
         Some((name, _, allowing)) => format!("or allow them: sudo sysctl {name}={allowing}"),
         None => "or allow them; in a container that takes `--privileged`, or security options that permit namespaces and mounts".to_owned(),
     };

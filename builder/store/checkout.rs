@@ -20,7 +20,8 @@ impl Store {
             return Ok(folder.clone());
         }
         let folder = self.root.join("trees").join(tree.to_string());
-        let _only_maker = self.lock(&format!("tree-{tree}"), || {})?;
+        let only_maker = self.lock(&format!("tree-{tree}"), || {})?;
+        files::mark_used(&only_maker);
         if !self.matches(tree, &folder)? {
             let workspace = self.workspace()?;
             let fresh = workspace.path().join("tree");

@@ -63,6 +63,11 @@ pub fn lock_file(path: &Path) -> Result<File> {
         .at(path)
 }
 
+/// Pruning goes by this time. Without it, the file only seems older than it is.
+pub(super) fn mark_used(file: &File) {
+    let _ = file.set_modified(std::time::SystemTime::now());
+}
+
 /// Removes a folder, also when a build left parts of it read-only.
 pub fn remove_tree(path: &Path) -> Result<()> {
     fn open_up(folder: &Path) {

@@ -6,6 +6,7 @@ mod checkout;
 mod digest;
 pub mod files;
 mod ingest;
+mod prune;
 mod record;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,7 @@
 //! Records: small JSON files, filed by kind and key. One that cannot be read is a miss.
 
 use std::fs;
+use std::io::Read;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -15,7 +16,11 @@ impl Store {
     }
 
     pub fn record<T: DeserializeOwned>(&self, kind: &str, key: Sha256) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.record_path(kind, key)).ok()?).ok()
+        let mut file = fs::File::open(self.record_path(kind, key)).ok()?;
+        files::mark_used(&file);
+        let mut json = Vec::new();
+        file.read_to_end(&mut json).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 
     pub fn set_record(&self, kind: &str, key: Sha256, value: &impl Serialize) -> Result<()> {

@@ -34,6 +34,16 @@ pub const ARCHITECTURE: &str = if cfg!(target_arch = "aarch64") {
     "amd64"
 };
 
+/// Whether a mirror and a keyring are known. Gives the keyring's file.
+pub fn check(settings: &Settings) -> Result<String> {
+    Mirrors::find(settings)?;
+    let (keyring, _) = release::keyring(settings)?;
+    Ok(format!(
+        "a mirror is known, and {} verifies it",
+        keyring.display()
+    ))
+}
+
 pub struct Debian<'a> {
     store: &'a Store,
     settings: &'a Settings,

@@ -112,7 +112,7 @@ impl Release {
     }
 }
 
-fn keyring(settings: &Settings) -> Result<(PathBuf, Vec<u8>)> {
+pub(super) fn keyring(settings: &Settings) -> Result<(PathBuf, Vec<u8>)> {
     let named = settings
         .debian
         .keyring
