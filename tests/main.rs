@@ -3,6 +3,7 @@
 mod bolt_training;
 mod cargo;
 mod compare;
+mod crates;
 mod file_server;
 mod guards;
 mod images;

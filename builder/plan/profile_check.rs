@@ -121,7 +121,7 @@ pub struct Applied;
 
 impl Task for Applied {
     fn identity(&self) -> Value {
-        json!({"profile-check": 1})
+        json!({"profile-check": 2})
     }
 
     fn run(&self, context: &Context) -> Result<TreeId> {
@@ -261,7 +261,7 @@ impl Coverage {
 
 /// Start-up code and Rust's standard library come compiled, and no flag reaches them.
 fn is_prebuilt(symbol: &str) -> bool {
-    const RUST: [&str; 12] = [
+    const RUST: [&str; 15] = [
         "3std",
         "4core",
         "5alloc",
@@ -273,6 +273,9 @@ fn is_prebuilt(symbol: &str) -> bool {
         "12panic_unwind",
         "6object",
         "6memchr",
+        "6adler2",
+        "10std_detect",
+        "11panic_abort",
         "17compiler_builtins",
     ];
     let is_rust = symbol.starts_with("_R") || (symbol.starts_with("_ZN") && symbol.contains("17h"));
@@ -288,6 +291,7 @@ fn is_prebuilt(symbol: &str) -> bool {
             "_dl_relocate_static_pie",
             "call_weak_fn",
             "atexit",
+            "rust_eh_personality",
         ]
         .contains(&symbol);
     is_runtime || (is_rust && (symbol.contains("__rustc") || RUST.iter().any(in_library)))
