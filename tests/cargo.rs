@@ -4,6 +4,14 @@ use serde_json::json;
 
 use crate::project::{HOST, Project, Ran};
 
+/// `code`, such that the program's bytes are in no other test's cache.
+fn unique(project: &Project, code: &str) -> String {
+    format!(
+        "{code}\n#[used] static NONCE: &str = {:?};\n",
+        project.nonce()
+    )
+}
+
 /// A program without dependencies, and `app.yaml` with `keys` after `build:`.
 pub fn app(manifest: &str, main: &str, keys: &str) -> Project {
     let project = Project::empty();
@@ -11,10 +19,7 @@ pub fn app(manifest: &str, main: &str, keys: &str) -> Project {
         "app/Cargo.toml",
         &format!("[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n{manifest}"),
     );
-    project.write(
-        "app/src/main.rs",
-        &format!("// {}\n{main}", project.nonce()),
-    );
+    project.write("app/src/main.rs", &unique(&project, main));
     project.write(
         "app.yaml",
         &format!(
@@ -29,7 +34,10 @@ fn a_project_of_rust_and_c_keeps_its_settings_from_init_to_bolt() {
     let tally = Project::empty();
     tally.write("Cargo.toml", include_str!("tally/manifest.toml"));
     tally.write("build.rs", include_str!("tally/build.rs"));
-    tally.write("src/main.rs", include_str!("tally/main.rs"));
+    tally.write(
+        "src/main.rs",
+        &unique(&tally, include_str!("tally/main.rs")),
+    );
     tally.write("src/weigh.c", include_str!("tally/weigh.c"));
     tally.write(
         ".cargo/config.toml",
@@ -165,10 +173,7 @@ fn init_finds_the_program_of_a_workspace_and_overwrites_nothing() {
     );
     project.write(
         "crates/cli/main.rs",
-        &format!(
-            "// {}\nfn main() {{ std::process::exit(2) }}",
-            project.nonce()
-        ),
+        &unique(&project, "fn main() { std::process::exit(2) }"),
     );
     project.run("init crates/cli").ok();
     let written = project.read("crates/cli/builder.yaml");

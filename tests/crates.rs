@@ -1,13 +1,9 @@
 //! Crates from a private registry, a mirror and git, downloaded by the real `cargo`.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use serde_json::json;
 
 use crate::cargo::app;
+use crate::file_server::FileServer;
 use crate::project::{Project, Ran};
 
 const TOKEN: &str = "a-secret-token";
@@ -15,38 +11,17 @@ const TOKEN: &str = "a-secret-token";
 /// A sparse registry that wants the token: the files under `registry/`, on a port of our own.
 struct Registry {
     index: String,
-    requests: Arc<AtomicUsize>,
+    server: FileServer,
 }
 
 impl Registry {
     fn serve(project: &Project) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}", listener.local_addr().unwrap());
+        let server = FileServer::of(project.path("registry"));
+        server.demand(TOKEN);
+        let address = &server.url;
         let config =
             json!({"dl": format!("{address}/{{crate}}-{{version}}.crate"), "auth-required": true});
         project.write("registry/config.json", &config.to_string());
-        let (root, requests) = (project.path("registry"), Arc::new(AtomicUsize::new(0)));
-        let count = requests.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-                let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else {
-                    continue;
-                };
-                count.fetch_add(1, Ordering::SeqCst);
-                let (status, body) = match std::fs::read(root.join(&path[1..])) {
-                    _ if !head.iter().any(|line| line.ends_with(TOKEN)) => (401, vec![]),
-                    Ok(body) => (200, body),
-                    Err(_) => (404, vec![]),
-                };
-                let length = body.len();
-                let head = format!(
-                    "HTTP/1.1 {status} -\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n"
-                );
-                drop(stream.write_all(&[head.into_bytes(), body].concat()));
-            }
-        });
         let index = format!("sparse+{address}/");
         project.write(
             "cargo-home/config.toml",
@@ -58,7 +33,7 @@ impl Registry {
             "cargo-home/credentials.toml",
             &format!("registries.corp.token = '{TOKEN}'"),
         );
-        Self { index, requests }
+        Self { index, server }
     }
 
     /// Publishes version 1.0.0 of `name`, which has four letters or more.
@@ -146,10 +121,10 @@ fn a_private_registry_and_git_are_vendored_once_and_the_token_stays_outside() {
         "private locked\n"
     );
 
-    let requests = registry.requests.load(Ordering::SeqCst);
+    assert!(!registry.server.requests().is_empty());
     project.sh("rm -r fork cargo-home/{registry,git}");
     assert_eq!(run(&project, "build app.yaml").ok().steps("ran"), [""; 0]);
-    assert_eq!(registry.requests.load(Ordering::SeqCst), requests);
+    assert_eq!(registry.server.requests(), [""; 0]);
 }
 
 #[test]
