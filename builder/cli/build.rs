@@ -117,5 +117,6 @@ fn deliver(
             artifact.path.display()
         ));
     }
+    super::table::show(built, &shipped, out);
     built.verdict()
 }

@@ -3,7 +3,7 @@
 use super::Output;
 use super::setup::RecipeArgs;
 use crate::error::Result;
-use crate::pipeline;
+use crate::pipeline::{self, Request};
 
 /// Validate a recipe, without downloading anything
 #[derive(clap::Args)]
@@ -15,11 +15,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
-        self.recipe.with(|_, recipe| {
-            recipe
-                .targets
-                .iter()
-                .try_for_each(|target| pipeline::check(recipe, target))?;
+        self.recipe.with(|pipeline, recipe| {
+            for target in &recipe.targets {
+                pipeline::check(recipe, target)?;
+                pipeline.check_stages(recipe, target, &Request::default())?;
+            }
             let targets: Vec<String> = recipe
                 .targets
                 .iter()

@@ -8,6 +8,7 @@ mod completions;
 mod doctor;
 mod evidence;
 mod init;
+mod inspect;
 mod lock;
 mod logs;
 mod output;
@@ -15,6 +16,7 @@ mod plan;
 mod schema;
 mod setup;
 mod shell;
+mod table;
 mod verify;
 
 use std::process::ExitCode;
@@ -47,6 +49,7 @@ enum Command {
     Plan(plan::Args),
     Build(build::Args),
     Compare(compare::Args),
+    Inspect(inspect::Args),
     Verify(verify::Args),
     Logs(logs::Args),
     Shell(shell::Args),
@@ -65,6 +68,7 @@ impl Command {
             Self::Plan(args) => args.run(out),
             Self::Build(args) => args.run(out),
             Self::Compare(args) => args.run(out),
+            Self::Inspect(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),

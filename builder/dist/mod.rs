@@ -8,6 +8,7 @@ pub mod rustup;
 mod sums;
 mod tarball;
 mod verify;
+mod zip;
 
 pub use folder::{Delivery, ship};
 pub use manifest::{Artifact, Manifest, SourceRecord, StepRecord};
@@ -15,3 +16,4 @@ pub use pack::Pack;
 pub use profiles::{PackProfiles, Profiles};
 pub use rustup::PackRustup;
 pub use verify::verify;
+pub use zip::PackZip;

@@ -11,7 +11,7 @@ use std::path::Path;
 use crate::error::{Context, Result};
 use crate::fetch::Fetcher;
 use crate::fetch::debian::ARCHITECTURE;
-use crate::recipe::Image;
+use crate::recipe::{Image, Package};
 use crate::store::{Sha256, TreeId};
 use definition::Definition;
 
@@ -31,6 +31,21 @@ pub fn check(image: &Image, folder: &Path) -> Result<()> {
         Definition::read(image, folder)?;
     }
     Ok(())
+}
+
+/// The packages that an image asks for by name, if it is made of packages.
+pub fn packages(image: &Image, folder: &Path) -> Result<Option<Vec<Package>>> {
+    if image.is_host() {
+        return Ok(None);
+    }
+    let selection = Definition::read(image, folder)?.selection;
+    Ok(Some(
+        selection
+            .packages
+            .into_iter()
+            .chain(selection.bare)
+            .collect(),
+    ))
 }
 
 pub fn prepare(image: &Image, folder: &Path, fetcher: &Fetcher<'_>) -> Result<Rootfs> {

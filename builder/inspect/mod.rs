@@ -1,5 +1,14 @@
 //! Reads facts out of ELF, COFF, PE and Mach-O files.
 
+mod binary;
+mod bitcode;
 mod code;
+mod crt;
+mod elf;
+mod macho;
+mod rules;
+mod windows;
 
+pub use binary::{Binary, Format, Part, Role, Subject};
 pub use code::{Code, Function};
+pub use rules::verdict;

@@ -143,7 +143,19 @@ impl Pipeline<'_> {
             .zip(fetched)
             .map(|(name, input)| ((name.clone(), input.tree), (name.clone(), input.revision)))
             .unzip();
+        let runtime = plan::runtime_source(target)?.map(|source| {
+            let request = fetch::Request {
+                name: "runtime",
+                source: &source,
+                folder: &recipe.folder,
+                rev: None,
+                build_recipe: &build_recipe,
+            };
+            fetcher.source(&request).map(|fetched| fetched.tree)
+        });
         let materials = Materials {
+            runtime: runtime.transpose()?,
+            reach: self.reach(target.triple),
             source: source.tree,
             crates: plan::fetch_crates(fetcher.store, target, &inputs)?,
             inputs,

@@ -2,6 +2,7 @@
 
 mod deliver;
 mod evidence;
+mod feasible;
 mod gather;
 pub mod rival;
 
@@ -16,7 +17,7 @@ use crate::exec::{Executor, Graph, Node, NodeId, NodeResult, Results};
 use crate::fetch::{Fetcher, Lock, LockMode};
 use crate::plan::{self, Goal, Layout, Variant};
 use crate::progress;
-use crate::recipe::{PLACEHOLDER, Recipe, Target};
+use crate::recipe::{PLACEHOLDER, Recipe, Target, Triple};
 use crate::store::TreeId;
 
 /// What stays the same while a command builds one thing after another.
@@ -42,6 +43,8 @@ pub struct Planned<'a> {
     pub recipe: &'a Recipe,
     pub graph: Graph,
     pub targets: Vec<PlannedTarget<'a>>,
+    /// With `keep_going`, the targets whose downloads failed while others' did not.
+    pub unfetched: Vec<(Triple, Error)>,
     /// The pins that it used.
     pub lock: serde_json::Value,
 }
@@ -115,6 +118,7 @@ impl Pipeline<'_> {
         let mut pinned = Vec::new();
         for target in &recipe.targets {
             check(recipe, target)?;
+            self.check_stages(recipe, target, request)?;
             if request.variant == Variant::Instrumented && !target.spec.optimize.pgo {
                 return Err(target.error(
                     &["optimize"],
@@ -133,14 +137,21 @@ impl Pipeline<'_> {
 
         let lock = Lock::open(&recipe.lock_file, self.lock_mode.clone())?;
         let fetcher = Fetcher::new(store, settings, &lock);
-        let gathered: Result<Vec<Gathered>> = recipe
-            .targets
-            .iter()
-            .map(|target| self.gather(recipe, target, request, &fetcher, nested))
-            .collect();
-        if gathered.is_ok() || nested.unbuilt().is_some() {
-            lock.save()?;
+        let (mut gathered, mut unfetched) = (Vec::new(), Vec::new());
+        for (target, profiles) in recipe.targets.iter().zip(&pinned) {
+            match self.gather(recipe, target, request, &fetcher, nested) {
+                Ok(materials) => gathered.push((target, materials, profiles)),
+                Err(error) if nested.unbuilt().is_some() => return lock.save().and(Err(error)),
+                Err(error) if self.executor.keep_going && error.kind == Kind::Failed => {
+                    unfetched.push((target.triple, error))
+                }
+                Err(error) => return Err(error),
+            }
         }
+        if let ([], Some((_, error))) = (&gathered[..], unfetched.first()) {
+            return Err(error.clone());
+        }
+        lock.save()?;
 
         let owner = recipe
             .targets
@@ -148,7 +159,7 @@ impl Pipeline<'_> {
             .map(|target| target.spec.name.to_string());
         let mut graph = Graph::new(owner.unwrap_or_default());
         let mut targets = Vec::new();
-        for ((target, gathered), profiles) in recipe.targets.iter().zip(gathered?).zip(&pinned) {
+        for (target, gathered, profiles) in gathered {
             let goal = Goal {
                 variant: request.variant,
                 profiles: profiles.as_ref(),
@@ -173,6 +184,7 @@ impl Pipeline<'_> {
             recipe,
             graph,
             targets,
+            unfetched,
             lock: lock.to_json(),
         })
     }
@@ -251,7 +263,8 @@ impl Built<'_> {
 
     /// All failures as one error. It is inconclusive only if each of them is.
     pub fn verdict(&self) -> Result<()> {
-        let errors: Vec<&Error> = self.results.errors().collect();
+        let unfetched = self.planned.unfetched.iter().map(|(_, error)| error);
+        let errors: Vec<&Error> = unfetched.chain(self.results.errors()).collect();
         match errors[..] {
             [] => Ok(()),
             [only] => Err(only.clone()),

@@ -1,6 +1,7 @@
 //! The stages of BOLT: choose the files, instrument, train, merge, rewrite.
 
 use super::bolt_check::{Select, Took};
+use super::cross::runtime;
 use super::{Compiled, Planner};
 use crate::dist::Profiles;
 use crate::error::Result;
@@ -87,12 +88,16 @@ fn train(planner: &mut Planner, installed: &Input, selection: &Input) -> Result<
             .step(name, planner.command(script).output("OUT", "out"))
             .input("selection", selection.clone())
     };
-    let instrument = step(
+    let mut instrument = step(
         planner,
         "bolt-instrument",
         include_str!("steps/bolt-instrument.sh"),
     )
     .input("installed", installed.clone());
+    let foreign = planner.materials.runtime.map(Input::Tree);
+    instrument
+        .inputs
+        .extend(foreign.map(|library| (runtime::FOLDER.to_owned(), library)));
     let instrumented = planner
         .add(planner.in_lane(instrument).load(Load::Heavy))
         .output("out");

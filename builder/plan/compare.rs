@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-
 use super::toolchain::Stage;
 use super::{BuildSystem, Layout, Materials, Planner};
 use crate::bench::{self, Compare, Comparison, Decision, Limits};
 use crate::error::{Error, Result};
-use crate::exec::{Action, Context, Graph, Input, Load, Node, NodeId, Task};
+use crate::exec::{Action, Graph, Input, Load, Node, NodeId};
 use crate::progress;
-use crate::recipe::{Retry, Target, Triple, Workload};
+use crate::recipe::{Retry, Target, Workload};
 use crate::step::{self, Command};
 use crate::store::{Store, TreeId};
 
@@ -36,10 +34,10 @@ pub(super) fn gain(
         return Ok(None);
     }
     if let Err(emulated) = check_native(planner) {
-        match required {
-            Some(_) => drop(planner.add(planner.task(COMPARE, Untimed(planner.target.triple)))),
-            None => progress::warn(emulated.message),
+        if required.is_some() {
+            return Err(emulated);
         }
+        progress::warn(emulated.message);
         return Ok(None);
     }
     let plain = match optimize.is_on() {
@@ -85,6 +83,7 @@ pub fn compare_trees(
         materials,
         store,
         gates: Vec::new(),
+        profile_runtime: None,
     };
     check_native(planner)?;
     let node = node(
@@ -96,38 +95,13 @@ pub fn compare_trees(
 }
 
 fn check_native(planner: &Planner) -> Result<()> {
-    match planner
-        .command("")
-        .env
-        .get("RUN")
-        .is_none_or(String::is_empty)
-    {
-        true => Ok(()),
-        false => Err(Untimed(planner.target.triple).error()),
-    }
-}
-
-/// Stands in for the gate of a target that cannot be timed here.
-struct Untimed(Triple);
-
-impl Untimed {
-    fn error(&self) -> Error {
-        Error::inconclusive(format!(
-            "the benchmarks of {} are not timed: its programs run under an emulator here, whose times say nothing of real ones",
-            self.0
-        ))
-        .help("measure on a machine of that kind, or set `benchmark: []` and `require: {speedup: null}` under this target")
-    }
-}
-
-impl Task for Untimed {
-    fn identity(&self) -> Value {
-        json!({"untimed": self.0})
-    }
-
-    fn run(&self, _: &Context) -> Result<TreeId> {
-        Err(self.error())
-    }
+    let Some(cause) = planner.materials.reach.untimed(planner.target.triple) else {
+        return Ok(());
+    };
+    Err(
+        Error::inconclusive(format!("the benchmarks are not timed: {cause}"))
+            .help("measure on a machine of that kind, or set `benchmark: []` under this target"),
+    )
 }
 
 fn gate(comparison: &Comparison, required: f64) -> Result<()> {

@@ -5,10 +5,12 @@ mod bolt;
 mod bolt_check;
 mod cargo;
 mod compare;
+mod cross;
 mod pgo;
 mod planner;
 mod profile;
 mod profile_check;
+mod rules;
 mod rustc;
 mod script;
 mod toolchain;
@@ -16,6 +18,8 @@ mod workspace;
 
 pub use bolt::flags as bolt_flags;
 pub use compare::{COMPARE, compare_trees, no_benchmarks};
+pub use cross::runtime::source as runtime_source;
+pub use cross::{Emulator, Reach};
 pub use planner::{Materials, Planner};
 pub use profile_check::ProfileUse;
 use toolchain::Stage;
@@ -151,6 +155,7 @@ pub fn plan(
         materials,
         store,
         gates: Vec::new(),
+        profile_runtime: None,
     };
     let spec = &target.spec;
     let use_pgo = spec.optimize.pgo && goal.variant == Variant::Optimized;
@@ -237,6 +242,20 @@ pub fn plan(
         layout.attachments.push(planner.add(node).output(""));
     }
 
+    if target.triple.is_windows() {
+        let stem = layout.stem.clone();
+        let node = planner
+            .task("pack-zip", dist::PackZip { stem })
+            .input("installed", layout.product.clone());
+        layout.attachments.push(planner.add(node).output(""));
+    }
+
+    // The profile runtime has needs of its own, and an instrumented build is no release.
+    if goal.variant != Variant::Instrumented {
+        layout
+            .gates
+            .push(rules::gate(planner, layout.product.clone()));
+    }
     for entry in spec.test.iter().filter(|_| goal.tests) {
         let node = planner.workload("test", entry, layout.product.clone(), |command| command)?;
         layout.gates.push(planner.add(node));

@@ -20,6 +20,7 @@ pub struct Optimized {
 
 /// The instrumented tree, and the check that it is one.
 pub fn instrument(planner: &mut Planner, system: &dyn BuildSystem) -> Result<(Compiled, NodeId)> {
+    planner.profile_runtime = super::cross::runtime::profile(planner);
     let compiled = system.build(planner, &Stage::Instrument)?;
     let check = planner
         .task("instrument-check", Instrumented)
@@ -139,6 +140,7 @@ fn run(
                     .join(" "),
             )
     })?;
+    let node = planner.with_profile_runtime(node);
     Ok(planner.add(node.after([check]).guard(wrote_a_profile)))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::cross::{Reach, runtime};
 use super::toolchain::{self, Flags, Stage};
 use crate::error::{Error, Result};
 use crate::exec::{Action, Graph, Input, Load, Node, NodeId, Task};
@@ -17,6 +18,9 @@ pub struct Materials {
     /// For each input that a `cargo` entry compiles, its crates.
     pub crates: BTreeMap<Name, TreeId>,
     pub rootfs: Rootfs,
+    /// What `runtime_source` asked for.
+    pub runtime: Option<TreeId>,
+    pub reach: Reach,
 }
 
 pub struct Planner<'a> {
@@ -27,6 +31,8 @@ pub struct Planner<'a> {
     pub store: &'a Store,
     /// The checks that a compilation planned now waits for.
     pub(super) gates: Vec<NodeId>,
+    /// For the instrumented build, where clang has none for the target.
+    pub(super) profile_runtime: Option<Input>,
 }
 
 impl Planner<'_> {
@@ -114,6 +120,9 @@ impl Planner<'_> {
         if let Stage::Optimize(Some(profile)) = stage {
             node = node.input("profile", profile.clone());
         }
+        if matches!(stage, Stage::Instrument) {
+            node = self.with_profile_runtime(node);
+        }
         let node = self.with_inputs(node, Some(&self.target.spec.build.inputs));
         self.in_lane(node)
             .after(self.gates.iter().copied())
@@ -129,6 +138,14 @@ impl Planner<'_> {
                         .help("it must put the product into `$OUT`")),
                 }
             })
+    }
+
+    /// For a node that links with the flags of `Stage::Instrument`.
+    pub fn with_profile_runtime(&self, node: Node) -> Node {
+        match &self.profile_runtime {
+            Some(library) => node.input(runtime::FOLDER, library.clone()),
+            None => node,
+        }
     }
 
     /// Mounts the named inputs, or all of them, under `$INPUTS`.
@@ -187,6 +204,10 @@ impl Planner<'_> {
             }
             (None, names) => self.with_inputs(node, names.as_ref()),
         };
+        let node = node.hint(
+            "Exec format error",
+            "start the target's programs as `$RUN \"$PREFIX/bin/NAME$EXE\"`",
+        );
         Ok(Node {
             timeout: entry.timeout.map(|time| time.0),
             retry: entry.retry.clone(),

@@ -1,5 +1,6 @@
 //! The tools and flags of a target, and what each stage adds to them.
 
+use super::cross;
 use crate::exec::Input;
 use crate::recipe::{System, Target};
 use crate::step::{self, Command};
@@ -50,7 +51,8 @@ impl Flags {
         if target.triple.system == System::Linux {
             flags.link.push("-fuse-ld=lld".to_owned());
         }
-        if target.spec.sysroot.is_some() {
+        // clang-cl finds its SDK through `INCLUDE` and `LIB`.
+        if target.spec.sysroot.is_some() && target.triple.system != System::WindowsMsvc {
             flags.clang(&format!("--sysroot={}", step::path("sysroot")));
         }
         match stage {
@@ -59,6 +61,7 @@ impl Flags {
                 let folder = fixed_profile_folder(target);
                 flags.clang(&format!("-fprofile-generate={folder}"));
                 flags.rust.push(format!("-Cprofile-generate={folder}"));
+                cross::runtime::link(&mut flags, target.triple);
             }
             Stage::Optimize(Some(_)) => {
                 let profile = step::path("profile/merged.profdata");
@@ -105,11 +108,12 @@ impl Flags {
 
 /// Sets the variables that name the target and its tools.
 pub fn export_tools(command: Command, target: &Target) -> Command {
-    command
+    let command = command
         .var("TARGET", target.triple.to_string())
         .var("EXE", target.triple.exe())
         .var("RUN", "")
         .var("CC", "clang")
         .var("CXX", "clang++")
-        .var("AR", "llvm-ar")
+        .var("AR", "llvm-ar");
+    cross::equip(command, target.triple)
 }

@@ -65,6 +65,8 @@ fn graph(target: &str, set: &[&str], files: &[(&str, &str)]) -> Result<Graph> {
     };
     let materials = Materials {
         source: source.finish()?,
+        runtime: None,
+        reach: crate::plan::Reach::Native,
         crates: inputs.clone(),
         inputs,
         rootfs,

@@ -1,8 +1,11 @@
 # shellcheck shell=bash
 # Writes the installed tree again, with counters in the files that BOLT will lay out.
 cp -RP "$BUILDER_ROOT/installed/." "$OUT"
+runtime=$BUILDER_ROOT/runtime/libbolt_rt_instr.a
+[ -f "$runtime" ] || runtime=
 while IFS= read -r -d '' file <&4; do
   # One profile per process, or each would overwrite the last one's.
   llvm-bolt "$BUILDER_ROOT/installed/$file" -o "$OUT/$file" --thread-count="$JOBS" -bolt-info=0 -instrument \
+    ${runtime:+"--runtime-instrumentation-lib=$runtime"} \
     --instrumentation-file="$BUILDER_ROOT/counts/$file/profile" --instrumentation-file-append-pid
 done 4<"$BUILDER_ROOT/selection/files"

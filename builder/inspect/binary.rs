@@ -1,0 +1,378 @@
+//! Tells a file's format by its content, and splits archives and universal files into parts.
+//! Only tables are read, one part at a time, so size costs little memory.
+
+use std::fmt;
+use std::fs::File;
+use std::path::Path;
+
+use object::read::archive::ArchiveFile;
+use object::read::coff::ImportFile;
+use object::read::macho::{FatArch, MachOFatFile};
+use object::{
+    Architecture, Object, ObjectKind, ReadCache, ReadRef, macho::FatArch32, macho::FatArch64,
+};
+use serde::Serialize;
+
+use super::crt::Runtime;
+use super::{bitcode, elf, macho, windows};
+use crate::error::{Context, Error, Result};
+use crate::recipe::Version;
+
+/// A universal file may hold archives, and a library another library. Nothing real goes deeper.
+const MAX_NESTING: usize = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Elf,
+    Coff,
+    Pe,
+    MachO,
+    /// LLVM's, as link-time optimisation leaves in objects.
+    Bitcode,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    Program,
+    SharedLibrary,
+    Object,
+    /// A member of an import library.
+    Import,
+    /// An object in a compiler's private format, such as that of MSVC's `/GL`.
+    Opaque,
+}
+
+/// What a part needs a least version of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Subject {
+    Glibc,
+    Glibcxx,
+    Macos,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Floor {
+    pub of: Subject,
+    pub version: Version,
+    /// The symbols or the load command that say so.
+    pub evidence: String,
+}
+
+/// A loose binary, a member of an archive, or one architecture of a universal file.
+#[derive(Debug, Clone, Serialize)]
+pub struct Part {
+    pub member: Option<String>,
+    pub format: Format,
+    pub kind: Role,
+    pub arch: String,
+    /// Whether it is one of several architectures in its file.
+    pub universal: bool,
+    pub crt: Vec<Runtime>,
+    pub floors: Vec<Floor>,
+    pub libraries: Vec<String>,
+    pub executable_stack: bool,
+}
+
+impl Part {
+    pub(super) fn new(format: Format, kind: Role, arch: impl Into<String>) -> Self {
+        Self {
+            member: None,
+            format,
+            kind,
+            arch: arch.into(),
+            universal: false,
+            crt: Vec::new(),
+            floors: Vec::new(),
+            libraries: Vec::new(),
+            executable_stack: false,
+        }
+    }
+
+    pub(super) fn of<'d>(format: Format, file: &impl Object<'d>) -> Self {
+        let kind = match file.kind() {
+            ObjectKind::Executable => Role::Program,
+            ObjectKind::Dynamic => Role::SharedLibrary,
+            _ => Role::Object,
+        };
+        Self::new(format, kind, arch_name(file.architecture()))
+    }
+
+    pub fn is_for_windows(&self) -> bool {
+        matches!(self.format, Format::Coff | Format::Pe) || !self.crt.is_empty()
+    }
+}
+
+fn arch_name(arch: Architecture) -> String {
+    format!("{arch:?}").to_lowercase()
+}
+
+pub struct Binary {
+    /// What messages call the file.
+    pub name: String,
+    pub is_archive: bool,
+    pub parts: Vec<Part>,
+}
+
+impl Binary {
+    /// Gives `None` for a file of no binary format, and an error for a damaged one.
+    pub fn read(path: &Path, name: &str) -> Result<Option<Self>> {
+        let file = File::open(path).context(|| name)?;
+        let whole = Piece {
+            file: &file,
+            start: 0,
+            size: file.metadata().context(|| name)?.len(),
+            depth: 0,
+        };
+        let Some(magic) = whole.magic() else {
+            return Ok(None);
+        };
+        let parts = whole
+            .parts()
+            .context(|| format!("{name}: this {magic} is truncated or damaged"))?;
+        Ok(Some(Self {
+            name: name.to_owned(),
+            is_archive: magic == Magic::Archive || parts.iter().any(|part| part.member.is_some()),
+            parts,
+        }))
+    }
+
+    /// `lib/a.lib(b.obj)`, as linkers write it.
+    pub fn place(&self, part: &Part) -> String {
+        let member = part.member.as_ref().map(|member| format!("({member})"));
+        let arch = part.universal.then(|| format!(" [{}]", part.arch));
+        [Some(self.name.clone()), member, arch]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// The highest floor of any part.
+    pub fn floor(&self, of: Subject) -> Option<&Floor> {
+        let floors = self.parts.iter().flat_map(|part| &part.floors);
+        floors
+            .filter(|floor| floor.of == of)
+            .max_by_key(|floor| &floor.version)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Magic {
+    Archive,
+    Universal { wide: bool },
+    Single(Format),
+    Import,
+    Opaque,
+}
+
+impl fmt::Display for Magic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Archive => f.write_str("archive"),
+            Self::Universal { .. } => f.write_str("universal Mach-O file"),
+            Self::Single(format) => write!(f, "{format} file"),
+            Self::Import | Self::Opaque => f.write_str("COFF file"),
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Elf => "ELF",
+            Self::Coff => "COFF",
+            Self::Pe => "PE",
+            Self::MachO => "Mach-O",
+            Self::Bitcode => "LLVM bitcode",
+        })
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Glibc => "glibc",
+            Self::Glibcxx => "glibcxx",
+            Self::Macos => "macos",
+        })
+    }
+}
+
+/// A stretch of a file.
+#[derive(Clone, Copy)]
+struct Piece<'a> {
+    file: &'a File,
+    start: u64,
+    size: u64,
+    depth: usize,
+}
+
+impl Piece<'_> {
+    /// By the first bytes alone, so that a truncated file is still known for what it was.
+    fn magic(self) -> Option<Magic> {
+        let cache = ReadCache::new(self.file);
+        let data = cache.range(self.start, self.size);
+        let head = data.read_bytes_at(0, self.size.min(64)).ok()?;
+        Some(match head {
+            _ if head.starts_with(b"!<arch>\n") || head.starts_with(b"!<thin>\n") => Magic::Archive,
+            [0x7f, b'E', b'L', b'F', ..] => Magic::Single(Format::Elf),
+            [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => {
+                Magic::Single(Format::MachO)
+            }
+            // A Java class starts alike, but has its version, 45 or more, in place of the count.
+            [0xca, 0xfe, 0xba, last @ (0xbe | 0xbf), 0, 0, 0, 1..45, ..] => Magic::Universal {
+                wide: *last == 0xbf,
+            },
+            [b'B', b'C', 0xc0, 0xde, ..] | [0xde, 0xc0, 0x17, 0x0b, ..] => {
+                Magic::Single(Format::Bitcode)
+            }
+            [b'M', b'Z', ..] if windows::is_pe(head, data) => Magic::Single(Format::Pe),
+            [0, 0, 0xff, 0xff, 0, 0, ..] if windows::is_machine(head.get(6..8)?) => Magic::Import,
+            [0, 0, 0xff, 0xff, 1 | 2, 0, ..] if windows::is_machine(head.get(6..8)?) => {
+                match head.get(12..28) {
+                    Some(class) if class != object::pe::ANON_OBJECT_HEADER_BIGOBJ_CLASS_ID.0 => {
+                        Magic::Opaque
+                    }
+                    _ => Magic::Single(Format::Coff),
+                }
+            }
+            // Two bytes are a weak sign, so the size of the optional header must be 0 as well.
+            _ if windows::is_machine(head.get(..2)?)
+                && head.get(16..18).is_none_or(|size| size == [0, 0]) =>
+            {
+                Magic::Single(Format::Coff)
+            }
+            _ => return None,
+        })
+    }
+
+    fn inner(self, (offset, size): (u64, u64)) -> Result<Self> {
+        within(self.size, "it", (offset, size))?;
+        if self.depth >= MAX_NESTING {
+            return Err(Error::failed(format!(
+                "it is nested deeper than the limit of {MAX_NESTING}"
+            )));
+        }
+        Ok(Self {
+            start: self.start + offset,
+            size,
+            depth: self.depth + 1,
+            ..self
+        })
+    }
+
+    fn parts(self) -> Result<Vec<Part>> {
+        let cache = ReadCache::new(self.file);
+        let data = cache.range(self.start, self.size);
+        let part = match self.magic() {
+            None => return Ok(Vec::new()),
+            Some(Magic::Archive) => return self.members(data),
+            Some(Magic::Universal { wide: false }) => {
+                return self.slices(MachOFatFile::<FatArch32>::parse(data)?.arches());
+            }
+            Some(Magic::Universal { wide: true }) => {
+                return self.slices(MachOFatFile::<FatArch64>::parse(data)?.arches());
+            }
+            Some(Magic::Import) => Part::new(
+                Format::Coff,
+                Role::Import,
+                arch_name(ImportFile::parse(data)?.architecture()),
+            ),
+            Some(Magic::Opaque) => Part::new(Format::Coff, Role::Opaque, "unknown"),
+            Some(Magic::Single(Format::Bitcode)) => bitcode::read(data, self.size)?,
+            Some(Magic::Single(_)) => match object::File::parse(data)? {
+                object::File::Elf32(file) => elf::read(&file, self.size)?,
+                object::File::Elf64(file) => elf::read(&file, self.size)?,
+                object::File::MachO32(file) => macho::read(&file, self.size)?,
+                object::File::MachO64(file) => macho::read(&file, self.size)?,
+                object::File::Pe32(file) => windows::read_linked(&file, self.size)?,
+                object::File::Pe64(file) => windows::read_linked(&file, self.size)?,
+                file => windows::read_object(&file, self.size)?,
+            },
+        };
+        Ok(vec![part])
+    }
+
+    fn members<'d>(self, data: impl ReadRef<'d>) -> Result<Vec<Part>> {
+        let archive = ArchiveFile::parse(data)?;
+        if archive.is_thin() {
+            return Err(Error::failed(
+                "it is a thin archive, which names its members and does not hold them",
+            )
+            .help("make it without `ar`'s option `T`"));
+        }
+        let mut parts = Vec::new();
+        for member in archive.members() {
+            let member = member?;
+            let name = text(member.name());
+            let found = self.inner(member.file_range()).and_then(Piece::parts);
+            parts.extend(
+                found
+                    .context(|| format!("member {name}"))?
+                    .into_iter()
+                    .map(|part| Part {
+                        member: Some(
+                            part.member
+                                .map_or_else(|| name.clone(), |inner| format!("{name}({inner})")),
+                        ),
+                        ..part
+                    }),
+            );
+        }
+        // Only the index tells of an archive that was cut between two members.
+        for symbol in archive.symbols()?.into_iter().flatten() {
+            within(self.size, "a member in its index", (symbol?.offset().0, 1))?;
+        }
+        Ok(parts)
+    }
+
+    fn slices(self, arches: &[impl FatArch]) -> Result<Vec<Part>> {
+        let (mut parts, mut total) = (Vec::new(), 0_u64);
+        for arch in arches {
+            // Slices that overlap would make a small file cost much.
+            total = total.saturating_add(arch.file_range().1);
+            let found = self.inner(arch.file_range()).and_then(|slice| {
+                within(self.size, "it", (0, total))?;
+                slice.parts()
+            });
+            let found =
+                found.context(|| format!("the {} slice", arch_name(arch.architecture())))?;
+            parts.extend(found.into_iter().map(|part| Part {
+                universal: arches.len() > 1,
+                ..part
+            }));
+        }
+        Ok(parts)
+    }
+}
+
+/// Fails unless the range of `what` lies within `size` bytes.
+pub(super) fn within(
+    size: u64,
+    what: impl fmt::Display,
+    (offset, length): (u64, u64),
+) -> Result<()> {
+    match offset.saturating_add(length) {
+        end if length > 0 && end > size => Err(Error::failed(format!(
+            "{what} ends at byte {end} of {size}"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// A name from a file, fit for a terminal.
+pub(super) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace(char::is_control, "\u{fffd}")
+}
+
+/// The first few of `names`, and how many more there are.
+pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len().saturating_sub(SHOWN) {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,83 @@
+//! The libraries that instrumented programs of another target need, and that its image lacks:
+//! the profile runtime outside Linux, and BOLT's on Linux.
+
+use crate::error::Result;
+use crate::exec::{Input, Load};
+use crate::plan::Planner;
+use crate::plan::toolchain::Flags;
+use crate::recipe::{Arch, Source, System, Target, Triple};
+use crate::{step, yaml};
+
+/// The folder of a step that holds the library.
+pub const FOLDER: &str = "runtime";
+
+fn is_compiled(triple: Triple) -> bool {
+    triple != Triple::HOST && triple.system != System::Linux
+}
+
+/// What to fetch for `Materials::runtime`.
+pub fn source(target: &Target) -> Result<Option<Source>> {
+    let (triple, optimize) = (target.triple, &target.spec.optimize);
+    let text = if optimize.pgo && is_compiled(triple) {
+        // Raw profiles have one format from LLVM 19 to 22.
+        "{debian: llvm-toolchain-19, paths: [compiler-rt/include/profile, compiler-rt/lib/profile]}"
+            .to_owned()
+    } else if !optimize.bolt.is_empty() && triple != Triple::HOST {
+        // Each architecture's has the same path, so one image cannot hold both.
+        let arch = if triple.arch == Arch::Aarch64 {
+            "arm64"
+        } else {
+            "amd64"
+        };
+        format!("{{deb: 'libbolt-22-dev:{arch}', subdir: usr/lib/llvm-22/lib}}")
+    } else {
+        return Ok(None);
+    };
+    yaml::parse(FOLDER, &text)?.decode().map(Some)
+}
+
+/// Has an instrumented build link the runtime in `FOLDER`, in place of clang's own.
+pub fn link(flags: &mut Flags, triple: Triple) {
+    if !is_compiled(triple) {
+        return;
+    }
+    if triple.system == System::WindowsMsvc {
+        // Through the objects, because build systems call lld-link with flags of its own.
+        flags.c.extend(
+            [
+                "/clang:-noprofilelib",
+                "-Xclang",
+                "--dependent-lib=builder_profile",
+            ]
+            .map(str::to_owned),
+        );
+    } else {
+        flags.link.extend([
+            "-noprofilelib".to_owned(),
+            step::path(&format!("{FOLDER}/libprofile.a")),
+        ]);
+    }
+}
+
+/// Adds the node that makes the profile runtime, if the target needs one.
+pub fn profile(planner: &mut Planner) -> Option<Input> {
+    let source = planner
+        .materials
+        .runtime
+        .filter(|_| is_compiled(planner.target.triple))?;
+    let command = planner
+        .command(include_str!("runtime.sh"))
+        .output("OUT", "out");
+    let node = planner
+        .step("profile-runtime", command)
+        .input("source", Input::Tree(source))
+        .hint(
+            "file not found",
+            "the profile runtime is compiled against the target's SDK, which `sysroot` must name",
+        );
+    Some(
+        planner
+            .add(node.after(planner.gates.clone()).load(Load::Heavy))
+            .output("out"),
+    )
+}
