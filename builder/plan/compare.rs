@@ -95,13 +95,13 @@ pub fn compare_trees(
 }
 
 fn check_native(planner: &Planner) -> Result<()> {
-    let Some(cause) = planner.materials.reach.untimed(planner.target.triple) else {
-        return Ok(());
-    };
-    Err(
-        Error::inconclusive(format!("the benchmarks are not timed: {cause}"))
-            .help("measure on a machine of that kind, or set `benchmark: []` under this target"),
-    )
+    let cause = planner.materials.reach.untimed(planner.target.triple);
+    cause.map(not_timed).map_or(Ok(()), Err)
+}
+
+pub fn not_timed(cause: impl std::fmt::Display) -> Error {
+    Error::inconclusive(format!("the benchmarks are not timed: {cause}"))
+        .help("measure on a machine of that kind, or set `benchmark: []` under this target")
 }
 
 fn gate(comparison: &Comparison, required: f64) -> Result<()> {

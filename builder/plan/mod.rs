@@ -17,7 +17,7 @@ mod toolchain;
 mod workspace;
 
 pub use bolt::flags as bolt_flags;
-pub use compare::{COMPARE, compare_trees, no_benchmarks};
+pub use compare::{COMPARE, compare_trees, no_benchmarks, not_timed};
 pub use cross::runtime::source as runtime_source;
 pub use cross::{Emulator, Reach};
 pub use planner::{Materials, Planner};
