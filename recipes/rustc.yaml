@@ -41,10 +41,11 @@ train:
   - {name: diesel, cargo: {input: diesel, modes: [check]}}
 
 benchmark:
-  - {name: workspace, cargo: {input: workspace-later, modes: [check, debug, release]}}
-  - {name: rayon, cargo: {input: rayon, modes: [check, debug, release]}}
-  - {name: itertools, cargo: {input: itertools, modes: [check, debug, release]}}
-  - {name: nom, cargo: {input: nom, modes: [check, debug, release]}}
+  - {name: workspace, cargo: {input: workspace-later, modes: [check, debug]}}
+  - {name: rayon, cargo: {input: rayon, modes: [check, debug]}}
+  - {name: itertools, cargo: {input: itertools, modes: [check, debug]}}
+  - {name: nom, cargo: {input: nom, modes: [check, debug]}}
+compare: {budget: 20m}
 
 test:
   - {name: tools, run: 'bash "$INPUTS/checks/tools.sh"'}
@@ -54,8 +55,8 @@ test:
 optimize:
   pgo: true
   bolt: [lib/librustc_driver-*.so]
-  # As in the official release, which folds identical functions too.
-  bolt-flags: [--icf=all, --jump-tables=move]
+  # As in the official release: rustc compares no functions' addresses.
+  bolt-flags: [--icf=all]
 
 dist: {format: rustup}
 

@@ -120,3 +120,28 @@ fn init_in_a_rustc_tree_writes_a_toolchain_recipe() {
         assert!(recipe.contains(part), "{recipe}");
     }
 }
+
+#[test]
+fn each_workspace_and_mode_is_a_benchmark_of_its_own() {
+    let project = project(&format!(
+        "benchmark:\n- {{name: team, cargo: {{{WORK}, modes: [check, incremental]}}}}\n\
+         - {{name: other, cargo: {{input: other, modes: [check], packages: [other]}}}}"
+    ));
+    project.edit("tool.yaml", "inputs: {", "inputs: {other: {path: other}, ");
+    project.sh("cargo new --lib --vcs none other; cd other; cargo generate-lockfile");
+    project.run("build tool.yaml").ok();
+    project.sh("tar xf dist/*.tar.xz");
+    let compared = project
+        .run(&format!(
+            "compare tool.yaml --against tool-1-{HOST} --budget 1s"
+        ))
+        .ok();
+    let timed = compared.json["comparisons"][0]["benchmarks"]
+        .as_array()
+        .unwrap()
+        .iter();
+    let names: Vec<_> = timed
+        .map(|benchmark| benchmark["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(names, ["team:check", "team:incremental", "other"]);
+}

@@ -76,7 +76,7 @@ train:
 {train}
 # Best is another revision of the workspace.
 benchmark:
-  - {{name: unseen, cargo: {{input: unseen, modes: [check, debug, release]}}}}
+  - {{name: unseen, cargo: {{input: unseen, modes: [check, debug]}}}}
 {benchmark}
 test:
   - {{name: crate, cargo: {{input: tested, modes: [debug, release]}}}}

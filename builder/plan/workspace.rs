@@ -80,8 +80,13 @@ pub fn command(command: Command, kind: &str, work: &WorkspaceWork) -> Command {
     );
     command
         .file("workspace.sh", include_str!("steps/workspace.sh"))
-        .var("WORKSPACE", step::path("workspace"))
-        .var("CRATES", step::path("crates"))
+        .var("WORKSPACE", step::path(&folder("workspaces", work)))
+        .var("CRATES", step::path(&folder("crates", work)))
+}
+
+/// Named after the input, because all benchmarks run in one step.
+fn folder(kind: &str, work: &WorkspaceWork) -> String {
+    format!("{kind}/{}", work.input)
 }
 
 pub fn mount(node: Node, materials: &Materials, work: &WorkspaceWork) -> Result<Node> {
@@ -93,6 +98,6 @@ pub fn mount(node: Node, materials: &Materials, work: &WorkspaceWork) -> Result<
             .ok_or_else(|| Error::failed(format!("the input `{}` was not fetched", work.input)))
     };
     Ok(node
-        .input("workspace", tree(&materials.inputs)?)
-        .input("crates", tree(&materials.crates)?))
+        .input(&folder("workspaces", work), tree(&materials.inputs)?)
+        .input(&folder("crates", work), tree(&materials.crates)?))
 }
