@@ -19,7 +19,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 cp "$root/ci/lua/stock.yaml" .
 "$BUILDER" build stock.yaml >/dev/null
-"$BUILDER" build lua --set 'benchmark=[]' >/dev/null
+"$BUILDER" build lua --target host --set 'benchmark=[]' >/dev/null
 for name in stock lua; do
   mkdir "$name.d"
   tar -xf dist/"$name"-*-gnu.tar.xz -C "$name.d" --strip-components 1
@@ -27,8 +27,8 @@ for name in stock lua; do
 done
 mv stock.d stock
 
-"$BUILDER" compare lua "$@"
-"$BUILDER" compare lua --against stock "$@"
+"$BUILDER" compare lua --target host "$@"
+"$BUILDER" compare lua --target host --against stock "$@"
 
 echo "Outside the sandbox, stripped:"
 for program in "$root"/recipes/lua/bench/*.lua; do

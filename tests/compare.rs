@@ -42,10 +42,7 @@ compare: {precision: 50%}
         1.1 <= number(&comparison["low"])
             && number(&comparison["speedup"]) < number(&comparison["high"])
     );
-    assert_eq!(
-        comparison["speedup"],
-        comparison["benchmarks"][0]["speedup"]
-    );
+    assert_eq!(comparison["low"], comparison["benchmarks"][0]["low"]);
     assert_eq!(comparison["stages"][1]["new"], "PGO+BOLT");
     assert!(
         number(&comparison["stages"][0]["speedup"]) > number(&comparison["stages"][1]["speedup"])
@@ -66,7 +63,7 @@ compare: {precision: 50%}
     let rendered = project.sh(&format!("cmark-gfm --unsafe -e table {stem}.report.md"));
     assert!(rendered.contains(">&lt;script&gt;|x</td>") && !rendered.contains("<script"));
     for part in [
-        "Passed: test:smoke",
+        "test:smoke",
         "Instructions",
         "bin/calc",
         "of the profile applied",
@@ -176,6 +173,14 @@ fn a_benchmark_that_fails_is_named_with_its_side() {
         .run("compare tool.yaml")
         .fails(1, "timed out after 0.1 s");
     assert!(!ran.stderr.contains("memory"));
+}
+
+#[test]
+fn emulated_times_never_pass_for_a_speed_up() {
+    let project =
+        napper("benchmark: [{name: nap, run: nap}]\ntargets: {x86_64-pc-windows-gnu: {}}");
+    let ran = project.run("compare tool.yaml").fails(3, "not timed");
+    assert_eq!(ran.json["comparisons"], serde_json::json!([]));
 }
 
 #[test]

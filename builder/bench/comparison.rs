@@ -136,9 +136,11 @@ impl Measured {
         (old, new): (usize, usize),
         share: f64,
     ) -> Option<Self> {
-        let each_risk = match series.len() {
-            1 => OVERALL_RISK,
-            count => BENCHMARKS_RISK / count as f64,
+        // A lone primary benchmark is the overall result, so both have one interval.
+        let lone = series.iter().filter(|one| one.primary).count() == 1;
+        let risk = |one: &Series| match lone && one.primary {
+            true => OVERALL_RISK,
+            false => BENCHMARKS_RISK / (series.len() - usize::from(lone)) as f64,
         };
         let (mut benchmarks, mut primaries) = (Vec::new(), Vec::new());
         for one in series {
@@ -154,7 +156,7 @@ impl Measured {
             let (before, after) = (readings(old)?, readings(new)?);
             let (old, new) = (interval::typical(&before), interval::typical(&after));
             let ratios = Ratios::new(&before, &after, metric.resolution(old.min(new)))?;
-            let interval = interval::estimate(&[&ratios], each_risk * share)?;
+            let interval = interval::estimate(&[&ratios], risk(one) * share)?;
             benchmarks.push(Benchmark {
                 name: one.name.clone(),
                 primary: one.primary,

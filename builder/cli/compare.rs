@@ -50,7 +50,7 @@ impl Args {
         } = self;
         recipe.with(|mut pipeline, recipe| {
             pipeline.executor.fresh = &|node| node.name == plan::COMPARE;
-            let recipe = &with_benchmarks(evidence.apply(recipe))?;
+            let recipe = &timed_targets(&pipeline, evidence.apply(recipe))?;
             let store = pipeline.executor.store;
             let rival = against.as_ref().map(|path| rival::read(store, path).map(|tree| (path, tree))).transpose()?;
             let request = |rev: &Option<String>| Request {
@@ -95,15 +95,29 @@ impl Args {
     }
 }
 
-/// Leaves out the targets that have nothing to time, unless that is all of them.
-fn with_benchmarks(mut recipe: Recipe) -> Result<Recipe> {
-    let refusal = recipe.targets.first().map(plan::no_benchmarks);
+/// Leaves out the targets that cannot be timed, before any is built. None left is an error.
+fn timed_targets(pipeline: &Pipeline, mut recipe: Recipe) -> Result<Recipe> {
+    let nothing = recipe.targets.first().map(plan::no_benchmarks);
+    let mut emulated = Vec::new();
     recipe
         .targets
         .retain(|target| !target.spec.benchmark.is_empty());
-    refusal
-        .filter(|_| recipe.targets.is_empty())
-        .map_or(Ok(recipe), Err)
+    recipe.targets.retain(|target| {
+        let cause = pipeline.reach(target.triple).untimed(target.triple);
+        emulated.extend(cause.as_ref().map(plan::not_timed));
+        cause.is_none()
+    });
+    if recipe.targets.is_empty() {
+        return emulated
+            .into_iter()
+            .next()
+            .or(nothing)
+            .map_or(Ok(recipe), Err);
+    }
+    for error in emulated {
+        progress::warn(error.message);
+    }
+    Ok(recipe)
 }
 
 fn measure(
