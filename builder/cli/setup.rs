@@ -54,6 +54,7 @@ impl RecipeArgs {
             jobs,
             keep_going: false,
             fresh: &|_| false,
+            probing: None,
         };
         let lock_mode = if self.locked {
             LockMode::Frozen

@@ -3,7 +3,8 @@
 use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Attempt, Executor, Node, failure};
+use super::scratch::Scratch;
+use super::{Attempt, Executor, Exit, Node, failure};
 use crate::error::{Context as _, Error, Result};
 use crate::progress::{self, Activity};
 use crate::runner::{Job, Outcome};
@@ -16,6 +17,7 @@ pub(super) struct Notes {
     pub warnings: Vec<String>,
     pub retries: Vec<String>,
     pub used_host: bool,
+    pub exit: Option<Exit>,
 }
 
 pub struct Context<'a> {
@@ -25,6 +27,8 @@ pub struct Context<'a> {
     pub activity: &'a Activity,
     pub(super) executor: &'a Executor<'a>,
     pub(super) node: &'a Node,
+    /// In place of the step's own scratch folder.
+    pub(super) scratch: Option<&'a Scratch>,
     pub(super) notes: Mutex<Notes>,
 }
 
@@ -57,7 +61,7 @@ impl Context<'_> {
                 Outcome::Exited(status) => describe(status),
                 Outcome::TimedOut => format!(
                     "timed out after {}",
-                    progress::duration(self.node.timeout.unwrap_or_default())
+                    progress::duration(self.executor.limit(self.node).unwrap_or_default())
                 ),
             };
             match self
@@ -71,6 +75,13 @@ impl Context<'_> {
                     files::remove_tree(&attempt.scratch(self.store))?;
                 }
                 None => {
+                    self.notes().exit = Some(Exit {
+                        status: match outcome {
+                            Outcome::Exited(status) => Some(status),
+                            _ => None,
+                        },
+                        log: attempt.log(self.store),
+                    });
                     let bare = status.split(" (").next().unwrap_or_default();
                     let summary =
                         failure::summarize(&attempt.log(self.store), bare, &self.node.hints)?;
@@ -97,8 +108,8 @@ impl Context<'_> {
         let job = Job {
             step,
             cores: self.cores,
-            timeout: self.node.timeout,
-            scratch: Some(&scratch),
+            timeout: self.executor.limit(self.node),
+            scratch: Some(self.scratch.map_or(&scratch, |shared| &shared.folder)),
             lane: &attempt.lane,
             tick: &tick,
         };

@@ -135,6 +135,12 @@ impl Node {
         outputs.chain(self.after.iter().copied())
     }
 
+    /// Whether it builds the source, as opposed to working on what was built.
+    pub fn compiles(&self) -> bool {
+        self.lane.is_some()
+            && matches!(&self.action, Action::Run(command) if command.writable.is_some())
+    }
+
     /// The name with its target, where that is not this machine's.
     pub fn label(&self) -> String {
         if self.target == Triple::HOST {
@@ -171,6 +177,12 @@ impl Graph {
             .iter()
             .enumerate()
             .map(|(index, node)| (NodeId(index), node))
+    }
+}
+
+impl std::ops::IndexMut<NodeId> for Graph {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0]
     }
 }
 

@@ -6,8 +6,10 @@ mod context;
 mod failure;
 mod graph;
 mod machine;
+mod probing;
 mod results;
 mod schedule;
+mod scratch;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -17,7 +19,9 @@ pub use attempt::Attempt;
 pub use cache::Finished;
 pub use context::Context;
 pub use graph::{Action, Graph, Hint, Input, Load, Node, NodeId, Task};
+pub use probing::{Exit, Probing};
 pub use results::{NodeResult, Results, Status};
+pub use scratch::Scratches;
 
 use crate::error::{Error, Result};
 use crate::progress::{self, Activity};
@@ -36,6 +40,8 @@ pub struct Executor<'a> {
     pub keep_going: bool,
     /// Nodes that run even if they are cached.
     pub fresh: &'a (dyn Fn(&Node) -> bool + Sync),
+    /// Only `bisect` and `revert` probe, and they ship nothing.
+    pub probing: Option<Probing<'a>>,
 }
 
 impl Executor<'_> {
@@ -57,13 +63,13 @@ impl Executor<'_> {
             .filter(|id| missing[id.0] == 0)
             .collect();
         let mut running: BTreeMap<NodeId, (Load, usize)> = BTreeMap::new();
-        let mut stopping = false;
+        let (mut stopping, needed) = (false, self.needed(graph));
         let (done, next) = mpsc::channel();
         std::thread::scope(|scope| {
             loop {
                 let (waiting, loads): (Vec<NodeId>, Vec<Load>) = ready
                     .iter()
-                    .filter(|_| !stopping)
+                    .filter(|id| !stopping && needed[id.0])
                     .map(|&id| (id, graph[id].load))
                     .unzip();
                 for (index, cores) in schedule::admit(
@@ -187,8 +193,13 @@ impl Executor<'_> {
             result.finished = cached();
         }
         if result.finished.is_some() {
-            progress::note(format_args!(" cached {}", node.label()));
+            if self.probing.is_none() {
+                progress::note(format_args!(" cached {}", node.label()));
+            }
             return Ok(Status::Cached);
+        }
+        if let Some(recalled) = self.recall(node, keyed.key, result) {
+            return recalled;
         }
 
         let _turn = machine::enter(
@@ -198,7 +209,7 @@ impl Executor<'_> {
         )?;
         let activity = Activity::start(node.label());
         let passed = self
-            .execute(node, inputs, cores, &activity)
+            .execute((graph, node), inputs, cores, &activity, result)
             .and_then(|finished| {
                 let finished = result.finished.insert(finished);
                 node.guard
@@ -208,19 +219,28 @@ impl Executor<'_> {
                         Action::Run(_) => error.help(attempt::advice(keyed.key)),
                         Action::Task(_) => error,
                     })?;
-                keyed.save(self.store, graph, node, finished)
+                match result.incremental {
+                    true => Ok(()),
+                    false => keyed.save(self.store, graph, node, finished),
+                }
             });
+        // Without the record a probe is only repeated.
+        let _ = self.remember(node, keyed.key, result, &passed);
         activity.finish(if passed.is_ok() { "ran" } else { "failed" });
         passed.map(|()| Status::Ran)
     }
 
     fn execute(
         &self,
-        node: &Node,
+        (graph, node): (&Graph, &Node),
         inputs: &Inputs,
         cores: usize,
         activity: &Activity,
+        result: &mut NodeResult,
     ) -> Result<Finished> {
+        let scratch = self.scratch(graph, node, inputs)?;
+        let inherited = scratch.as_ref().filter(|scratch| scratch.is_inherited());
+        (result.executed, result.incremental) = (true, inherited.is_some());
         let started = Instant::now();
         let context = Context {
             store: self.store,
@@ -229,19 +249,24 @@ impl Executor<'_> {
             activity,
             executor: self,
             node,
+            scratch: scratch.as_ref(),
             notes: Mutex::default(),
         };
-        let output = match &node.action {
-            Action::Task(task) => task.run(&context)?,
-            Action::Run(command) => context.run(command, inputs)?,
+        let output = match (&node.action, inherited) {
+            (Action::Task(task), _) => task.run(&context),
+            (Action::Run(command), None) => context.run(command, inputs),
+            (Action::Run(command), Some(scratch)) => {
+                context.run(&scratch.with_times(command), inputs)
+            }
         };
         let notes = context
             .notes
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
+        result.exit = notes.exit;
         let seconds = started.elapsed().as_secs_f64();
         Ok(Finished {
-            output,
+            output: output?,
             seconds,
             hermetic: !notes.used_host,
             warnings: notes.warnings,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Finished, Input, Node, NodeId};
+use super::{Exit, Finished, Input, Node, NodeId};
 use crate::error::{Error, Result};
 use crate::step::{Inputs, StepKey};
 use crate::store::{Store, TreeId};
@@ -28,6 +28,12 @@ pub struct NodeResult {
     /// Also there for a node that ran to its end and was then refused by its guard.
     pub finished: Option<Finished>,
     pub error: Option<Error>,
+    /// Where the error is that of the step's own process.
+    pub exit: Option<Exit>,
+    /// Whether this run did the work, passed or not.
+    pub executed: bool,
+    /// Whether it was built on what another revision left. That happens only when probing.
+    pub incremental: bool,
     /// In a forecast: why it is to run.
     pub reason: Option<String>,
 }

@@ -91,6 +91,11 @@ impl Pipeline<'_> {
         })
     }
 
+    /// Fetches and plans, for a caller that executes the graph itself.
+    pub fn plan<'r>(&self, recipe: &'r Recipe, request: &Request) -> Result<Planned<'r>> {
+        self.plan_within(recipe, request, &Nested::building())
+    }
+
     /// Fetches and plans, and looks each step up in the cache.
     pub fn forecast<'r>(&self, recipe: &'r Recipe, request: &Request) -> Result<Forecast<'r>> {
         let nested = Nested::looking();

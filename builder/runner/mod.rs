@@ -12,6 +12,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+pub use process::{TETHER, shell_status};
+
 use crate::error::{Error, Result, suggest};
 use crate::step::{Command, Platform, Step};
 use crate::store::{Store, TreeId};

@@ -11,8 +11,11 @@ use super::{Job, Outcome};
 use crate::error::{Context, Result};
 use crate::store::{Directory, Entry, Store};
 
+/// For `bash -c`: runs another bash that dies, with all it started, when standard input closes.
+pub const TETHER: &str = include_str!("tether.sh");
+
 /// The arguments of `bash` that run a step from its root.
-pub const RUN: [&str; 4] = ["-c", include_str!("tether.sh"), "builder", "step/launch.sh"];
+pub const RUN: [&str; 4] = ["-c", TETHER, "builder", "step/launch.sh"];
 
 /// The arguments of `bash` that open a shell in a step.
 pub const SHELL: [&str; 3] = ["step/launch.sh", "bash", "--norc"];

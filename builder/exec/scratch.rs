@@ -1,0 +1,196 @@
+//! Scratch folders that one revision's compilation leaves to the next. Build systems trust times,
+//! and every source file has the same one, so a file that ever changed gets the time of its change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Graph, Node};
+use crate::error::{Context, Result};
+use crate::step::{Command, SCRIPTS, Step};
+use crate::store::{Directory, Entry, Sha256, Store, TreeId, files};
+
+const FORMAT: u32 = 1;
+
+/// The input of vendored crates. A crate's folder is named by its version, and so never changes.
+const CRATES: &str = "crates";
+
+/// The folders that one command has used. They outlive a killed process, so that it can go on.
+#[derive(Default)]
+pub struct Scratches(Mutex<BTreeSet<PathBuf>>);
+
+/// What a folder's content was built from.
+#[derive(Serialize, Deserialize)]
+struct Ledger {
+    /// All of the step but its source.
+    setup: Sha256,
+    source: TreeId,
+    /// When each path last changed.
+    changed: BTreeMap<String, SystemTime>,
+}
+
+/// A folder, held for one compilation.
+pub(super) struct Scratch {
+    pub folder: PathBuf,
+    changed: BTreeMap<String, SystemTime>,
+    _held: File,
+}
+
+impl Scratches {
+    /// Unless `incremental`, whatever another revision left is removed first.
+    pub(super) fn take(
+        &self,
+        store: &Store,
+        (graph, node): (&Graph, &Node),
+        step: &Step,
+        incremental: bool,
+    ) -> Result<Option<Scratch>> {
+        let mut rest = step.clone();
+        let writable = step.command.writable.as_ref();
+        let Some(source) = writable.and_then(|name| rest.inputs.remove(name)) else {
+            return Ok(None);
+        };
+        rest.inputs.remove(CRATES);
+        let setup = Sha256::of_json(&(FORMAT, rest.key()?))?;
+        let name = Sha256::of_json(&(&graph.owner, node.target, &node.name))?.short();
+        let (home, held) = self.hold(store, &name)?;
+        let (folder, ledger_file) = (home.join("scratch"), home.join("ledger.json"));
+
+        let is_used = fs::read_dir(&folder).is_ok_and(|mut entries| entries.next().is_some());
+        let earlier = fs::read(&ledger_file)
+            .ok()
+            .and_then(|text| serde_json::from_slice::<Ledger>(&text).ok())
+            .filter(|ledger| is_used && ledger.setup == setup)
+            .and_then(|mut ledger| {
+                let (now, mut paths) = (SystemTime::now(), Vec::new());
+                let before = store.directory(ledger.source).ok()?;
+                differences(store, &before, source, "", &mut paths).ok()?;
+                ledger
+                    .changed
+                    .extend(paths.into_iter().map(|path| (path, now)));
+                Some(ledger.changed)
+            })
+            .filter(|changed| incremental || changed.is_empty());
+        if earlier.is_none() {
+            // The ledger first, so that half a removal is never taken for a clean start.
+            let _ = fs::remove_file(&ledger_file);
+            files::remove_tree(&folder)?;
+        }
+        fs::create_dir_all(&folder).at(&folder)?;
+        let ledger = Ledger {
+            setup,
+            source,
+            changed: earlier.unwrap_or_default(),
+        };
+        files::write_atomically(&ledger_file, &serde_json::to_vec(&ledger)?)?;
+        Ok(Some(Scratch {
+            folder,
+            changed: ledger.changed,
+            _held: held,
+        }))
+    }
+
+    /// The first folder for `name` that no other compilation is using.
+    fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, File)> {
+        let mut number = 0;
+        loop {
+            let home = store.root().join(format!("scratch/probe-{name}-{number}"));
+            if let Some(held) = try_hold(store, &home)? {
+                let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                used.insert(home.clone());
+                return Ok((home, held));
+            }
+            number += 1;
+        }
+    }
+
+    /// Removes the folders, unless another command has taken them over.
+    pub fn remove(&self, store: &Store) -> Result<()> {
+        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for home in std::mem::take(&mut *used) {
+            if let Some(_held) = try_hold(store, &home)? {
+                let _ = fs::remove_file(home.join("ledger.json"));
+                files::remove_tree(&home)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn try_hold(store: &Store, home: &std::path::Path) -> Result<Option<File>> {
+    let name = home.file_name().unwrap_or_default();
+    let lock = files::lock_file(&store.root().join("locks").join(name))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(Some(lock)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(error)) => Err(error).at(home),
+    }
+}
+
+impl Scratch {
+    /// Whether it holds what another revision built.
+    pub fn is_inherited(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
+    /// `command`, setting the times first. That makes it another step, with a key of its own,
+    /// so no cache can take its result for that of the clean one.
+    pub fn with_times(&self, command: &Command) -> Command {
+        let mut by_time: BTreeMap<SystemTime, String> = BTreeMap::new();
+        for (path, time) in &self.changed {
+            let _ = write!(by_time.entry(*time).or_default(), "./{path}\0");
+        }
+        let mut command = command.clone();
+        for (number, (time, paths)) in by_time.into_iter().enumerate() {
+            let (list, time) = (
+                format!("changed-{number}"),
+                humantime::format_rfc3339_nanos(time),
+            );
+            let _ = write!(
+                command.files.entry("prelude.sh".to_owned()).or_default(),
+                "\nxargs -0 touch -c -d {time} <\"$BUILDER_ROOT/{SCRIPTS}/{list}\" || exit\n"
+            );
+            command = command.file(&list, paths);
+        }
+        command
+    }
+}
+
+/// The paths in `tree` that `before` lacks or has otherwise, folders included.
+fn differences(
+    store: &Store,
+    before: &Directory,
+    tree: TreeId,
+    folder: &str,
+    paths: &mut Vec<String>,
+) -> Result<()> {
+    let now = store.directory(tree)?;
+    if *before != *now {
+        paths.push(folder.to_owned());
+    }
+    for (name, entry) in now
+        .iter()
+        .filter(|(name, entry)| before.get(*name) != Some(entry))
+    {
+        let path = format!("{folder}{name}");
+        match (before.get(name), entry) {
+            (Some(&Entry::Dir(old)), &Entry::Dir(new)) => {
+                differences(store, &*store.directory(old)?, new, &(path + "/"), paths)?
+            }
+            (_, &Entry::Dir(new)) => {
+                differences(store, &Directory::new(), new, &(path + "/"), paths)?
+            }
+            // `touch` follows a link, and must not leave the source.
+            (_, Entry::Link(target))
+                if target.starts_with('/')
+                    || target.matches("..").count() > folder.matches('/').count() => {}
+            _ => paths.push(path),
+        }
+    }
+    Ok(())
+}
