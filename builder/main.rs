@@ -7,6 +7,7 @@ mod dist;
 mod error;
 mod exec;
 mod fetch;
+mod history;
 mod image;
 mod init;
 mod inspect;

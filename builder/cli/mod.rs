@@ -1,5 +1,6 @@
 //! The command line: arguments, output and exit status. Each command has a file.
 
+mod bisect;
 mod build;
 mod cache;
 mod check;
@@ -13,6 +14,7 @@ mod lock;
 mod logs;
 mod output;
 mod plan;
+mod revert;
 mod schema;
 mod setup;
 mod shell;
@@ -50,6 +52,8 @@ enum Command {
     Build(build::Args),
     Compare(compare::Args),
     Inspect(inspect::Args),
+    Bisect(bisect::Args),
+    Revert(revert::Args),
     Verify(verify::Args),
     Logs(logs::Args),
     Shell(shell::Args),
@@ -69,6 +73,8 @@ impl Command {
             Self::Build(args) => args.run(out),
             Self::Compare(args) => args.run(out),
             Self::Inspect(args) => args.run(out),
+            Self::Bisect(args) => args.run(out),
+            Self::Revert(args) => args.run(out),
             Self::Verify(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),

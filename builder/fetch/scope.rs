@@ -103,6 +103,24 @@ impl Scope {
             && !self.holes.iter().any(|hole| below(path, hole).is_some())
     }
 
+    /// A test for whether a file, or else a submodule, may be kept, where the source lies at `folder`.
+    pub(super) fn keeps_under(&self, folder: &str) -> impl Fn(&str, bool) -> bool + use<> {
+        let (moved, top) = (self.moved_to(folder), join(folder, &self.subdir));
+        let [wanted, unwanted] = [&self.patterns, &self.exclude]
+            .map(|patterns| patterns.iter().map(Pattern::matcher).collect::<Vec<_>>());
+        move |path, is_submodule| {
+            let Some(inner) = below(path, &top).filter(|_| !is_submodule) else {
+                return moved.touches(path);
+            };
+            let folders = inner.match_indices('/').map(|(end, _)| &inner[..end]);
+            let [is_wanted, is_unwanted] = [&wanted, &unwanted].map(|matchers| {
+                let mut paths = folders.clone().chain([inner]);
+                paths.any(|path| matchers.iter().any(|matches| matches(path)))
+            });
+            (is_wanted || wanted.is_empty()) && !is_unwanted
+        }
+    }
+
     pub(super) fn narrow(&self, store: &Store, tree: TreeId) -> Result<TreeId> {
         let Some(tree) = store.subtree(tree, &self.subdir)? else {
             let error = Error::failed(format!("`subdir`: there is no folder `{}`", self.subdir));

@@ -2,6 +2,7 @@
 //! Trees come from git's objects, never from a work tree.
 
 mod command;
+mod history;
 mod lfs;
 mod objects;
 mod submodule;
@@ -118,7 +119,7 @@ impl<'a> Repository<'a> {
     pub fn tree(&self, commit: &str, scope: &Scope) -> Result<TreeId> {
         let store = self.fetcher.store;
         let scope = scope.moved_to(&self.prefix);
-        let key = Sha256::of_json(&(1, commit, &scope))?;
+        let key = tree_key(commit, &scope)?;
         let tree = match store.record("git-commits", key) {
             Some(tree) if store.seems_whole(tree) => tree,
             _ => {
@@ -326,6 +327,10 @@ pub(super) fn tracked_though_ignored(folder: &Path) -> Vec<PathBuf> {
         .split_terminator('\0')
         .map(|path| folder.join(path))
         .collect()
+}
+
+fn tree_key(commit: &str, scope: &Scope) -> Result<Sha256> {
+    Sha256::of_json(&(1, commit, scope))
 }
 
 /// As git sees it: a colon before the first slash, unless it follows a drive letter.

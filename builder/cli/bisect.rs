@@ -1,0 +1,150 @@
+//! `builder bisect`, and the arguments that name a failure.
+
+use std::ffi::OsString;
+
+use serde_json::json;
+
+use super::Output;
+use super::setup::RecipeArgs;
+use crate::error::Result;
+use crate::history::{Bisection, Check, History, Method};
+use crate::recipe::Time;
+
+/// Find the commit that brought a failure or a slowdown
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  builder bisect calc.yaml --good v1.2 --bad main\n  builder bisect calc.yaml --good v1.2 --bad main --slower 5\n  builder bisect calc.yaml --good v1.2 --bad main -- ./check.sh"
+)]
+pub struct Args {
+    #[command(flatten)]
+    recipe: RecipeArgs,
+    /// A revision without the failure
+    #[arg(long, value_name = "REV")]
+    good: String,
+    /// A later revision with it
+    #[arg(long, value_name = "REV")]
+    bad: String,
+    #[command(flatten)]
+    check: CheckArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The check (by default the recipe's build, rules and tests)")]
+pub struct CheckArgs {
+    /// This test of the recipe
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["slower", "command"])]
+    test: Option<String>,
+    /// Only a failure whose output has a line that matches
+    #[arg(
+        long = "match",
+        value_name = "REGEX",
+        conflicts_with = "slower",
+        allow_hyphen_values = true
+    )]
+    pattern: Option<regex::Regex>,
+    /// The benchmarks take this much longer than at the good end
+    #[arg(long, value_name = "PERCENT", conflicts_with = "command", value_parser = share)]
+    slower: Option<f64>,
+    /// Believe a test or command after this many passes in a row; 1 never repeats one that passed
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+    /// The limit for each step [default: ten times the good end's, and a margin]
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Time>,
+    /// Build this many commits side by side in each round
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    width: u16,
+    /// Run here with $PREFIX set: 0 is good, 125 is skip, any other status is bad
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+fn share(text: &str) -> Result<f64, String> {
+    let percent = text.strip_suffix('%').unwrap_or(text).parse::<f64>().ok();
+    percent
+        .filter(|percent| percent.is_finite() && *percent > 0.0)
+        .map(|percent| percent / 100.0)
+        .ok_or_else(|| "it must be a number above 0, such as `5` or `2.5%`".to_owned())
+}
+
+impl From<CheckArgs> for Method {
+    fn from(args: CheckArgs) -> Self {
+        Self {
+            check: match (args.test, args.slower) {
+                (Some(name), _) => Check::Test(name),
+                (_, Some(share)) => Check::Slower(share),
+                _ if args.command.is_empty() => Check::Recipe,
+                _ => Check::Command(args.command),
+            },
+            pattern: args.pattern,
+            runs: args.runs.into(),
+            timeout: args.timeout.map(|time| time.0),
+            width: args.width.into(),
+        }
+    }
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        out.field("culprit", ());
+        out.field("candidates", [(); 0]);
+        out.field("builds", 0);
+        let method = Method::from(self.check);
+        self.recipe.with(|pipeline, recipe| {
+            let (result, builds) = History::with(pipeline, recipe, &method, |history| {
+                let (good, bad) = (
+                    history.resolve("--good", &self.good)?,
+                    history.resolve("--bad", &self.bad)?,
+                );
+                show(out, &history.bisect(&good, &bad)?)
+            })?;
+            out.field("builds", builds);
+            result
+        })
+    }
+}
+
+/// An error unless there is one culprit.
+pub fn show(out: &mut Output, found: &Bisection) -> Result<()> {
+    let fault = &found.fault;
+    let skipped = found
+        .skipped
+        .iter()
+        .map(|(commit, why)| json!({"commit": commit.id, "reason": why}));
+    out.field(
+        "candidates",
+        found
+            .candidates
+            .iter()
+            .map(|commit| &commit.id)
+            .collect::<Vec<_>>(),
+    );
+    out.field(
+        "failure",
+        json!({"name": fault.name(), "target": fault.target, "optimized": fault.optimized}),
+    );
+    out.field("evidence", &found.evidence);
+    out.field("skipped", skipped.collect::<Vec<_>>());
+    out.field("rounds", found.rounds);
+    out.field("seconds", found.seconds);
+
+    let culprit = found.culprit()?;
+    out.field("culprit", &culprit.id);
+    out.field("author", &culprit.author);
+    out.field("subject", &culprit.subject);
+    out.line(format_args!(
+        "{} is the first bad commit\nAuthor: {}\nDate:   {}\n\n    {}\n\nIt brings {fault}:",
+        culprit.id, culprit.author, culprit.date, culprit.subject
+    ));
+    found
+        .evidence
+        .lines()
+        .for_each(|line| out.line(format_args!("    {line}")));
+    for (parent, proof) in &found.passed {
+        out.line(format_args!(
+            "Before it, at {parent}:\n    {}",
+            proof.lines().next().unwrap_or_default()
+        ));
+    }
+    Ok(())
+}

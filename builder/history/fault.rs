@@ -1,0 +1,305 @@
+//! The one failure that is tracked, and whether a revision has it.
+
+use std::ffi::OsString;
+use std::fmt;
+
+use super::command;
+use super::prober::{Aim, Depth, Failure, Manner, Probe, Prober, RULES, Subject, TEST};
+use super::search::Mark;
+use crate::bench::{Decision, Interval, Verdict};
+use crate::error::{Error, Result, suggest};
+use crate::plan;
+use crate::recipe::{Recipe, Target, Triple};
+use crate::store::TreeId;
+
+/// The status by which a command says that it cannot tell.
+const SKIP: i32 = 125;
+
+/// Where the user says the failure is.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Check {
+    /// In the recipe's own build, rules or tests.
+    Recipe,
+    Test(String),
+    /// In the benchmarks, by more than this share.
+    Slower(f64),
+    Command(Vec<OsString>),
+}
+
+impl Check {
+    pub(super) fn aim(&self) -> Aim {
+        match self {
+            Self::Recipe => Aim::Everything,
+            Self::Test(name) => Aim::Step(format!("{TEST}{name}")),
+            Self::Slower(_) | Self::Command(_) => Aim::Product,
+        }
+    }
+
+    pub(super) fn applies_to(&self, target: &Target) -> bool {
+        match self {
+            Self::Test(name) => target.spec.test.iter().any(|test| *test.name == **name),
+            Self::Slower(_) => !target.spec.benchmark.is_empty(),
+            Self::Recipe | Self::Command(_) => true,
+        }
+    }
+
+    /// A recipe for each target, unless the check applies to none of them.
+    pub(super) fn concerned(&self, recipe: &Recipe) -> Result<Vec<Recipe>> {
+        match (self, recipe.targets.first()) {
+            _ if recipe.targets.iter().any(|target| self.applies_to(target)) => {}
+            (Self::Test(name), _) => {
+                let tests = recipe.targets.iter().flat_map(|target| &target.spec.test);
+                let names: std::collections::BTreeSet<&str> =
+                    tests.map(|test| &*test.name).collect();
+                return Err(
+                    Error::usage(format!("--test: the recipe has no test `{name}`"))
+                        .help(suggest(name, names)),
+                );
+            }
+            (_, Some(target)) => return Err(plan::no_benchmarks(target)),
+            (_, None) => {}
+        }
+        let alone = |target: &Target| Recipe {
+            targets: vec![target.clone()],
+            ..recipe.clone()
+        };
+        Ok(recipe.targets.iter().map(alone).collect())
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Symptom {
+    Step(Box<Failure>),
+    Command {
+        words: Vec<OsString>,
+        timed_out: bool,
+    },
+    Slower {
+        reference: TreeId,
+        /// The speed-up below which a revision is bad, and that of the bad end.
+        line: f64,
+        worst: f64,
+    },
+}
+
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub(super) subject: Subject,
+    pub(super) symptom: Symptom,
+    pub target: Triple,
+    /// Whether it shows only with PGO or BOLT.
+    pub optimized: bool,
+}
+
+/// A mark, and the lines that it rests on.
+#[derive(Debug, Clone)]
+pub struct Finding {
+    pub mark: Mark,
+    pub lines: String,
+}
+
+impl Finding {
+    pub fn new(mark: Mark, lines: impl fmt::Display) -> Self {
+        let lines = lines.to_string();
+        Self { mark, lines }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.symptom {
+            Symptom::Step(failure) => write!(f, "the failure of `{}`", failure.step),
+            Symptom::Command { .. } => f.write_str("the failure of the command"),
+            Symptom::Slower { .. } => f.write_str("the slowdown"),
+        }?;
+        let build = if self.optimized {
+            " in the optimised build"
+        } else {
+            ""
+        };
+        write!(f, "{build} for {}", self.target)
+    }
+}
+
+impl Fault {
+    pub(super) fn new(prober: &Prober, subject: Subject, symptom: Symptom) -> Self {
+        let target = prober.target(subject);
+        Self {
+            subject,
+            symptom,
+            target: target.triple,
+            optimized: subject.depth != Depth::Plain && target.spec.optimize.is_on(),
+        }
+    }
+
+    /// The step's name, `command` or `slower`.
+    pub fn name(&self) -> &str {
+        match &self.symptom {
+            Symptom::Step(failure) => &failure.step,
+            Symptom::Command { .. } => "command",
+            Symptom::Slower { .. } => "slower",
+        }
+    }
+
+    pub(super) fn aim(&self) -> Aim {
+        match &self.symptom {
+            Symptom::Step(failure) => Aim::Step(failure.step.clone()),
+            _ => Aim::Product,
+        }
+    }
+
+    pub(super) fn is_test(&self) -> bool {
+        self.name().starts_with(TEST)
+    }
+
+    /// The passes in a row that it takes to believe in its absence.
+    pub(super) fn runs(&self, prober: &Prober) -> usize {
+        match self.is_test() || matches!(self.symptom, Symptom::Command { .. }) {
+            true => prober.method.runs,
+            false => 1,
+        }
+    }
+
+    /// Builds `commit` clean, and runs the check until it fails or has passed `runs` times.
+    pub(super) fn examine(&self, prober: &Prober, commit: &str, runs: usize) -> Result<Finding> {
+        let mut finding = Finding::new(Mark::Good, "");
+        for run in 0..runs {
+            let manner = Manner {
+                anew: run > 0,
+                ..Manner::default()
+            };
+            finding = self.judge(
+                prober,
+                &prober.probe(commit, self.subject, &self.aim(), manner)?,
+            )?;
+            if finding.mark != Mark::Good {
+                break;
+            }
+        }
+        Ok(finding)
+    }
+
+    /// Commands and measurements run anew with each call.
+    pub(super) fn judge(&self, prober: &Prober, probe: &Probe) -> Result<Finding> {
+        Ok(match (&self.symptom, probe.product) {
+            (Symptom::Step(tracked), _) => match probe.failure(&tracked.step) {
+                Some(failure) => compare(tracked, failure),
+                None if probe.passed.contains(&tracked.step) => {
+                    Finding::new(Mark::Good, format_args!("`{}` passed", tracked.step))
+                }
+                None => Finding::new(Mark::Skip, probe.obstacle()),
+            },
+            (_, None) => Finding::new(Mark::Skip, probe.obstacle()),
+            (Symptom::Command { words, timed_out }, Some(product)) => judge_command(
+                prober,
+                &command::run(prober, self.subject, words, product)?,
+                *timed_out,
+            ),
+            (&Symptom::Slower { reference, .. }, Some(product)) if product == reference => {
+                Finding::new(Mark::Good, "its product is the same as the good end's")
+            }
+            (
+                &Symptom::Slower {
+                    reference,
+                    line,
+                    worst,
+                },
+                Some(product),
+            ) => match prober.measure(&probe.commit, self.subject, [reference, product], line) {
+                Ok(interval) => {
+                    Finding::new(judge_speed(interval, line, worst), slowdown(interval))
+                }
+                Err(error) => Finding::new(Mark::Skip, error),
+            },
+        })
+    }
+}
+
+fn compare(tracked: &Failure, found: &Failure) -> Finding {
+    let signs = tracked.signs.as_ref().zip(found.signs.as_ref());
+    let same = match tracked.matched {
+        Some(_) => found.matched.is_some(),
+        None if tracked.timed_out || found.timed_out => tracked.timed_out == found.timed_out,
+        None => signs.is_none_or(|(ours, theirs)| ours.agree(theirs)),
+    };
+    let mark = match signs {
+        _ if same => Mark::Bad,
+        // Rules do not hide each other, as one error of a compiler hides the next.
+        Some((ours, theirs)) if tracked.step == RULES && ours.break_other_rules(theirs) => {
+            Mark::Good
+        }
+        _ => Mark::Skip,
+    };
+    Finding::new(
+        mark,
+        with_match(found.error.to_string(), found.matched.as_deref()),
+    )
+}
+
+pub(super) fn judge_command(prober: &Prober, ran: &command::Ran, timed_out: bool) -> Finding {
+    let mark = match ran.status {
+        Some(0) => Mark::Good,
+        Some(SKIP) => Mark::Skip,
+        _ if prober.method.pattern.is_some() && ran.matched.is_none() => Mark::Skip,
+        status if ran.matched.is_some() || status.is_none() == timed_out => Mark::Bad,
+        _ => Mark::Skip,
+    };
+    Finding::new(
+        mark,
+        with_match(ran.account.clone(), ran.matched.as_deref()),
+    )
+}
+
+fn with_match(lines: String, matched: Option<&str>) -> String {
+    match matched.filter(|line| !lines.contains(line)) {
+        Some(line) => format!(
+            "{lines}\n  matched: {}",
+            line.replace(char::is_control, " ")
+        ),
+        None => lines,
+    }
+}
+
+/// An interval that holds the line still decides if it holds only one of the ends' speeds.
+fn judge_speed(interval: Interval, line: f64, worst: f64) -> Mark {
+    match (
+        interval.decide(line),
+        interval.verdict(),
+        interval.decide(worst),
+    ) {
+        (Decision::Reached, ..) => Mark::Good,
+        (Decision::Missed, ..) => Mark::Bad,
+        (_, Verdict::Slower, Decision::Inconclusive) => Mark::Bad,
+        (_, Verdict::Unchanged, Decision::Reached) => Mark::Good,
+        _ => Mark::Skip,
+    }
+}
+
+pub(super) fn slowdown(interval: Interval) -> String {
+    let [time, most, least] = [interval.speedup, interval.low, interval.high]
+        .map(|speedup| (1.0 / speedup - 1.0) * 100.0);
+    format!(
+        "the benchmarks take {time:+.1}% against the good end (95% interval {least:+.1}% to {most:+.1}%)"
+    )
+}
+
+#[cfg(test)]
+#[test]
+fn a_measurement_that_fits_both_ends_or_neither_decides_nothing() {
+    for (low, high, mark) in [
+        (0.97, 1.02, Mark::Good),
+        (0.93, 0.96, Mark::Good),
+        (0.90, 1.05, Mark::Good),
+        (0.85, 0.89, Mark::Bad),
+        (0.80, 0.95, Mark::Bad),
+        (0.80, 1.05, Mark::Skip),
+        (0.90, 0.93, Mark::Skip),
+    ] {
+        let speedup = (low + high) / 2.0;
+        assert_eq!(
+            judge_speed(Interval { speedup, low, high }, 0.91, 0.87),
+            mark,
+            "{low} {high}"
+        );
+    }
+}

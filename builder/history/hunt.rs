@@ -1,0 +1,218 @@
+//! Drives a bisection to its end: probes, repeats what is flaky, and confirms the answer.
+//! All effects are behind `Oracle`, so simulations run the same code as real builds.
+
+use super::flaky::{self, Race, Side};
+use super::search::{Mark, Range, Suspects};
+use crate::error::Result;
+
+/// Runs at the bad end before the search, which show most flaky checks before a build is wasted.
+const FIRST_RUNS: usize = 2;
+
+pub trait Oracle {
+    fn is_built(&mut self, commit: usize) -> bool;
+
+    /// Starts a round. `sources` different trees are still under suspicion.
+    fn build(&mut self, commits: &[usize], sources: usize) -> Result<()>;
+
+    /// Judges a commit that was built. Unless `anew`, an earlier run may answer.
+    fn judge(&mut self, commit: usize, anew: bool) -> Result<Mark>;
+
+    /// Builds with nothing of other revisions. True if that may differ from what was judged before.
+    fn build_clean(&mut self, commit: usize) -> Result<bool>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ending {
+    /// The culprit, or all that skips leave open, oldest first. The last is known to be bad.
+    Found {
+        candidates: Vec<usize>,
+        /// Commits just before them that passed.
+        passed: Vec<usize>,
+    },
+    /// This commit is bad, though it is the good end or comes before it.
+    FailsBefore(usize),
+    /// This commit failed, and does not do so again.
+    Unsteady(usize),
+    /// A clean build disagrees with an incremental one.
+    Misled,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Tally {
+    passes: usize,
+    failures: usize,
+    skipped: bool,
+}
+
+pub struct Hunt<'a> {
+    range: &'a Range,
+    oracle: &'a mut dyn Oracle,
+    /// The passes in a row after which a check is believed not to fail. 1 trusts every run.
+    runs: usize,
+    /// By source.
+    tallies: Vec<Tally>,
+    top: usize,
+    lost_races: usize,
+}
+
+impl<'a> Hunt<'a> {
+    /// Both ends have been built and judged.
+    pub fn new(range: &'a Range, oracle: &'a mut dyn Oracle, runs: usize) -> Self {
+        let mut tallies = vec![Tally::default(); range.sources.len()];
+        tallies[range.sources[range.last()]].failures = 1;
+        Self {
+            range,
+            oracle,
+            runs,
+            tallies,
+            top: range.last(),
+            lost_races: 0,
+        }
+    }
+
+    /// Probes `width` commits in each round.
+    pub fn run(mut self, width: usize) -> Result<Ending> {
+        for _ in 0..FIRST_RUNS.min(self.runs - 1) {
+            self.judge(self.top, true)?;
+        }
+        let range = self.range;
+        loop {
+            let marks = self.marks();
+            let suspects = Suspects::new(range, self.top, &marks);
+            let picks = suspects.next(width, |commit| {
+                self.tallies[range.sources[commit]].passes > 0 || self.oracle.is_built(commit)
+            });
+            if picks.is_empty() {
+                match self.confirm(&suspects, &marks)? {
+                    Some(ending) => return Ok(ending),
+                    None => continue,
+                }
+            }
+            self.oracle.build(&picks, suspects.sources())?;
+            let needed = self.passes_needed();
+            for commit in picks {
+                while self.mark(commit, needed).is_none() {
+                    self.judge(commit, self.tallies[range.sources[commit]].passes > 0)?;
+                }
+            }
+        }
+    }
+
+    fn judge(&mut self, commit: usize, anew: bool) -> Result<Mark> {
+        let mark = self.oracle.judge(commit, anew)?;
+        let tally = &mut self.tallies[self.range.sources[commit]];
+        match mark {
+            Mark::Good => tally.passes += 1,
+            Mark::Bad => tally.failures += 1,
+            Mark::Skip => tally.skipped = true,
+        }
+        Ok(mark)
+    }
+
+    fn passes_needed(&self) -> usize {
+        let bad = self.tallies.iter().filter(|tally| tally.failures > 0);
+        let (failures, passes) = bad.fold((0, 0), |(failures, passes), tally| {
+            (failures + tally.failures, passes + tally.passes)
+        });
+        match self.runs {
+            1 => 1,
+            _ => flaky::passes_needed(failures, passes),
+        }
+    }
+
+    fn mark(&self, commit: usize, needed: usize) -> Option<Mark> {
+        let source = self.range.sources[commit];
+        match self.tallies[source] {
+            Tally { failures: 1.., .. } => Some(Mark::Bad),
+            Tally { skipped: true, .. } => Some(Mark::Skip),
+            Tally { passes, .. } => (source == 0 || passes >= needed).then_some(Mark::Good),
+        }
+    }
+
+    fn marks(&self) -> Vec<Option<Mark>> {
+        let needed = self.passes_needed();
+        let commits = self.range.ancestry.commits();
+        commits.map(|commit| self.mark(commit, needed)).collect()
+    }
+
+    /// Tests the answer on clean builds and new runs. None means that the search goes on.
+    fn confirm(&mut self, suspects: &Suspects, marks: &[Option<Mark>]) -> Result<Option<Ending>> {
+        let tip = suspects.tip;
+        // A skip that only the scratch folder caused must not hide the culprit.
+        if let Some(skipped) = suspects.commits().filter(|&commit| commit != tip).last()
+            && self.oracle.build_clean(skipped)?
+            && self.oracle.judge(skipped, true)? != Mark::Skip
+        {
+            return Ok(Some(Ending::Misled));
+        }
+        let tip_differs = self.oracle.build_clean(tip)?;
+        let failed_once = match tip_differs {
+            true => Ending::Misled,
+            false => Ending::Unsteady(tip),
+        };
+        if self.runs == 1 && self.judge(tip, true)? != Mark::Bad {
+            return Ok(Some(failed_once));
+        }
+        let mut passed = Vec::new();
+        for parent in suspects.boundary() {
+            let differs = self.oracle.build_clean(parent)?;
+            let race = if self.runs == 1 {
+                match self.judge(parent, true)? {
+                    Mark::Good => Race::Won,
+                    other => Race::Lost(other),
+                }
+            } else {
+                let patience = self.runs * if tip_differs { 1 } else { 4 };
+                flaky::race(flaky::risk_after(self.lost_races), patience, |side| {
+                    self.judge(if side == Side::Good { parent } else { tip }, true)
+                })?
+            };
+            match race {
+                Race::Won => passed.push(parent),
+                Race::Open => return Ok(Some(failed_once)),
+                Race::Lost(_) if differs && marks[parent] == Some(Mark::Good) => {
+                    return Ok(Some(Ending::Misled));
+                }
+                Race::Lost(Mark::Bad) if self.range.sources[parent] < self.range.first => {
+                    return Ok(Some(Ending::FailsBefore(self.range.sources[parent])));
+                }
+                Race::Lost(Mark::Bad) => {
+                    (self.top, self.lost_races) = (parent, self.lost_races + 1);
+                    return Ok(None);
+                }
+                Race::Lost(_) if marks[parent] == Some(Mark::Good) => return Ok(None),
+                // It cannot be judged itself, and a later commit on another branch clears it.
+                Race::Lost(_) => {
+                    if self.runs > 1 && !self.stays_good_after(parent, tip, marks)? {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+        Ok(Some(Ending::Found {
+            candidates: suspects.candidates(),
+            passed,
+        }))
+    }
+
+    /// Races the good commit that clears `parent`. If it fails, it clears nothing any more.
+    fn stays_good_after(
+        &mut self,
+        parent: usize,
+        tip: usize,
+        marks: &[Option<Mark>],
+    ) -> Result<bool> {
+        let ancestry = &self.range.ancestry;
+        let (later, within) = (ancestry.descendants(parent), ancestry.ancestors([self.top]));
+        let witness = (self.range.first..self.top)
+            .find(|&commit| later[commit] && within[commit] && marks[commit] == Some(Mark::Good));
+        let Some(witness) = witness else {
+            return Ok(true);
+        };
+        let race = flaky::race(flaky::risk_after(self.lost_races), self.runs * 4, |side| {
+            self.judge(if side == Side::Good { witness } else { tip }, true)
+        })?;
+        self.lost_races += usize::from(race != Race::Won);
+        Ok(!matches!(race, Race::Lost(_)))
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds the commit that brought a failure, and takes it out again with all that builds on it.
+
+mod ancestry;
+mod bisect;
+mod branch;
+mod command;
+mod fault;
+mod flaky;
+mod hunt;
+mod log;
+mod mentions;
+mod prober;
+mod revert;
+mod search;
+mod signs;
+#[cfg(test)]
+mod simulation;
+mod survey;
+mod trial;
+mod undo;
+
+pub use bisect::Bisection;
+pub use branch::Destination;
+pub use fault::Check;
+
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::fetch::git::Repository;
+use crate::fetch::{Fetcher, Lock, Scope};
+use crate::pipeline::Pipeline;
+use crate::recipe::{Origin, Recipe, Source};
+use prober::Prober;
+
+/// What decides whether a revision is good, and how hard to look.
+pub struct Method {
+    pub check: Check,
+    /// A line that the failure's output must have.
+    pub pattern: Option<regex::Regex>,
+    /// The passes in a row after which a test or a command is believed. 1 trusts every run.
+    pub runs: usize,
+    /// For each step, in place of limits that follow from the good end's times.
+    pub timeout: Option<Duration>,
+    /// The commits that are built in each round.
+    pub width: usize,
+}
+
+/// A recipe's repository, and the means to build its revisions.
+pub struct History<'a> {
+    repository: Repository<'a>,
+    source: &'a Source,
+    scope: Scope,
+    prober: Prober<'a>,
+}
+
+impl History<'_> {
+    /// Lends the history to `work`, and gives its result with the number of revisions compiled.
+    pub fn with<T>(
+        pipeline: Pipeline,
+        recipe: &Recipe,
+        method: &Method,
+        work: impl FnOnce(&History) -> Result<T>,
+    ) -> Result<(Result<T>, usize)> {
+        let recipes = method.check.concerned(recipe)?;
+        let mut targets = recipes.iter().flat_map(|recipe| &recipe.targets);
+        let first = targets
+            .next()
+            .ok_or_else(|| Error::usage("the recipe has no target"))?;
+        let source = &first.spec.source;
+        if let Some(other) = targets
+            .clone()
+            .find(|other| other.spec.source.origin != source.origin)
+        {
+            return Err(other
+                .error(
+                    &["source"],
+                    format_args!(
+                        "{} and {} have different sources",
+                        first.triple, other.triple
+                    ),
+                )
+                .help("choose one with `--target`"));
+        }
+        let scope = match targets.all(|other| other.spec.source == *source) {
+            true => Scope::of(source),
+            false => Scope::ALL,
+        };
+        let (store, settings) = (pipeline.executor.store, pipeline.executor.settings);
+        let lock = Lock::open(&recipe.lock_file, pipeline.lock_mode.clone())?;
+        let fetcher = Fetcher::new(store, settings, &lock);
+        let history = History {
+            repository: Repository::of(&fetcher, source, &recipe.folder)?,
+            source,
+            scope,
+            prober: Prober::new(pipeline, &recipes, method),
+        };
+        let result = work(&history);
+        history.prober.tidy()?;
+        Ok((result, history.prober.builds()))
+    }
+
+    /// The commit that the value of a flag names.
+    pub fn resolve(&self, flag: &str, rev: &str) -> Result<String> {
+        self.repository.obtain(rev).map_err(|error| {
+            match error.message.contains("has no commit") {
+                true => Error::usage(error.message),
+                false => error,
+            }
+            .within(flag)
+        })
+    }
+
+    /// The newest commit of the branch that the recipe builds, if that holds `commit`.
+    pub fn tip_after(&self, commit: &str) -> Result<Option<String>> {
+        let rev = match &self.source.origin {
+            Origin::Git { rev: Some(rev), .. } => rev,
+            _ => "HEAD",
+        };
+        let tip = self.resolve("the recipe's source", rev)?;
+        self.repository.connect(commit, &tip)?;
+        let holds = self
+            .repository
+            .git()
+            .args(["merge-base", "--is-ancestor", commit, &tip]);
+        Ok(holds.text().ok().map(|_| tip))
+    }
+}

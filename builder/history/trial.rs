@@ -1,0 +1,216 @@
+//! A hunt with real builds. It starts incremental, and over again without if that misled it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::fault::{Fault, Finding};
+use super::hunt::{Ending, Hunt, Oracle};
+use super::log::Log;
+use super::prober::{Manner, Probe, Prober};
+use super::search::{Mark, Range};
+use crate::error::{Error, Result};
+use crate::progress;
+
+/// Wall time, in seconds.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Seconds {
+    pub ends: f64,
+    pub search: f64,
+    pub confirm: f64,
+}
+
+/// The revision to build for a commit of the log, or why there is none.
+pub type Revision<'a> = dyn FnMut(usize) -> Result<Result<String>> + 'a;
+
+pub struct Trial<'a, 'p> {
+    prober: &'a Prober<'p>,
+    fault: &'a Fault,
+    log: &'a Log,
+    range: &'a Range,
+    revision: &'a mut Revision<'a>,
+    /// Sources that may have been built, with a revision of each. Looking is not free.
+    pub read_before: HashMap<usize, String>,
+    incremental: bool,
+    /// By source.
+    built: HashMap<usize, bool>,
+    probes: HashMap<usize, Probe>,
+    clean: HashSet<usize>,
+    /// By source. A failure stays, whatever later runs give.
+    pub findings: BTreeMap<usize, Finding>,
+    pub rounds: usize,
+    pub seconds: Seconds,
+    confirming: bool,
+    lap: Instant,
+}
+
+impl<'a, 'p> Trial<'a, 'p> {
+    pub fn new(
+        prober: &'a Prober<'p>,
+        fault: &'a Fault,
+        (log, range): (&'a Log, &'a Range),
+        revision: &'a mut Revision<'a>,
+    ) -> Self {
+        Self {
+            prober,
+            fault,
+            log,
+            range,
+            revision,
+            read_before: HashMap::new(),
+            incremental: true,
+            built: HashMap::new(),
+            probes: HashMap::new(),
+            clean: HashSet::new(),
+            findings: BTreeMap::new(),
+            rounds: 0,
+            seconds: Seconds::default(),
+            confirming: false,
+            lap: Instant::now(),
+        }
+    }
+
+    pub fn run(&mut self) -> Result<Ending> {
+        let (range, runs, width) = (
+            self.range,
+            self.fault.runs(self.prober),
+            self.prober.method.width,
+        );
+        loop {
+            let ending = Hunt::new(range, self, runs).run(width)?;
+            self.enter(false);
+            if ending != Ending::Misled || !self.incremental {
+                return Ok(ending);
+            }
+            progress::warn(
+                "a clean build disagrees with an incremental one, so the search starts again with clean builds only; the build seems to miss a dependency",
+            );
+            self.incremental = false;
+            self.built.clear();
+            self.probes.retain(|_, probe| !probe.incremental);
+            self.findings.clear();
+        }
+    }
+
+    fn enter(&mut self, confirming: bool) {
+        let spent = std::mem::replace(&mut self.lap, Instant::now()).elapsed();
+        *match std::mem::replace(&mut self.confirming, confirming) {
+            true => &mut self.seconds.confirm,
+            false => &mut self.seconds.search,
+        } += spent.as_secs_f64();
+    }
+
+    fn manner(&self, commit: usize, anew: bool) -> Manner {
+        let incremental = self.incremental
+            && commit != self.range.last()
+            && !self.clean.contains(&self.range.sources[commit]);
+        Manner { incremental, anew }
+    }
+
+    fn probe(&mut self, commits: &[usize], anew: bool) -> Result<()> {
+        let (prober, fault, aim) = (self.prober, self.fault, &self.fault.aim());
+        let mut orders = Vec::new();
+        for &commit in commits {
+            orders.push(((self.revision)(commit)?, self.manner(commit, anew)));
+        }
+        let probes: Vec<Result<Probe>> = std::thread::scope(|scope| {
+            let start = |(revision, manner): (Result<String>, Manner)| {
+                scope.spawn(move || match revision {
+                    Ok(revision) => prober.probe(&revision, fault.subject, aim, manner),
+                    Err(error) => Ok(Probe {
+                        refusal: Some(error),
+                        ..Probe::default()
+                    }),
+                })
+            };
+            let threads: Vec<_> = orders.into_iter().map(start).collect();
+            let bug = |_| Err(Error::failed("a bug in builder stopped a probe"));
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(bug))
+                .collect()
+        });
+        for (&commit, probe) in commits.iter().zip(probes) {
+            self.probes.insert(self.range.sources[commit], probe?);
+        }
+        Ok(())
+    }
+}
+
+impl Oracle for Trial<'_, '_> {
+    fn is_built(&mut self, commit: usize) -> bool {
+        let (source, manner) = (self.range.sources[commit], self.manner(commit, false));
+        let is_built = |revision: &String| {
+            self.prober
+                .is_built(revision, self.fault.subject, &self.fault.aim(), manner)
+        };
+        self.probes.contains_key(&source)
+            || *self
+                .built
+                .entry(source)
+                .or_insert_with(|| self.read_before.get(&source).is_some_and(is_built))
+    }
+
+    fn build(&mut self, commits: &[usize], sources: usize) -> Result<()> {
+        self.enter(false);
+        let mut new = commits.to_vec();
+        new.retain(|&commit| !self.probes.contains_key(&self.range.sources[commit]));
+        self.rounds += usize::from(!new.is_empty());
+        let width = self.prober.method.width;
+        let rounds = (sources as f64).log((width + 1) as f64).ceil() as usize;
+        for &commit in &new {
+            progress::note(format_args!(
+                "probing {} ({sources} suspects, about {} builds left)",
+                self.log.commits[commit],
+                (rounds * width).min(sources)
+            ));
+        }
+        self.probe(&new, false)
+    }
+
+    fn judge(&mut self, commit: usize, anew: bool) -> Result<Mark> {
+        let source = self.range.sources[commit];
+        if (anew && self.fault.is_test()) || !self.probes.contains_key(&source) {
+            self.probe(&[commit], anew)?;
+        }
+        let finding = self.fault.judge(self.prober, &self.probes[&source])?;
+        let (mark, earlier) = (
+            finding.mark,
+            self.findings.get(&source).map(|finding| finding.mark),
+        );
+        if earlier != Some(mark) {
+            let (word, why) = match mark {
+                Mark::Good => ("good", String::new()),
+                Mark::Bad => ("bad", String::new()),
+                Mark::Skip => (
+                    "skip",
+                    format!(": {}", finding.lines.lines().next().unwrap_or_default()),
+                ),
+            };
+            if earlier != Some(Mark::Bad) {
+                progress::note(format_args!("{word:>7} {}{why}", self.log.commits[commit]));
+            }
+        }
+        if mark == Mark::Bad || earlier != Some(Mark::Bad) {
+            self.findings.insert(source, finding);
+        }
+        Ok(mark)
+    }
+
+    fn build_clean(&mut self, commit: usize) -> Result<bool> {
+        self.enter(true);
+        let source = self.range.sources[commit];
+        self.clean.insert(source);
+        let before = match self.probes.get(&source) {
+            Some(probe) if !probe.incremental => return Ok(false),
+            probe => probe.map(|probe| probe.product),
+        };
+        progress::note(format_args!(
+            "confirming {} with a clean build",
+            self.log.commits[commit]
+        ));
+        self.probe(&[commit], false)?;
+        Ok(before.is_some_and(|before| before.is_none() || before != self.probes[&source].product))
+    }
+}
