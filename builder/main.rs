@@ -11,6 +11,7 @@ mod history;
 mod image;
 mod init;
 mod inspect;
+mod mirror;
 mod pipeline;
 mod plan;
 mod progress;

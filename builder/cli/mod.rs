@@ -10,15 +10,22 @@ mod doctor;
 mod evidence;
 mod init;
 mod inspect;
+mod keygen;
+mod keys;
 mod lock;
 mod logs;
+mod mirror;
 mod output;
 mod plan;
+mod publish;
 mod revert;
 mod schema;
 mod setup;
 mod shell;
+mod sign;
+mod site;
 mod table;
+mod vendor;
 mod verify;
 
 use std::process::ExitCode;
@@ -55,6 +62,12 @@ enum Command {
     Bisect(bisect::Args),
     Revert(revert::Args),
     Verify(verify::Args),
+    Keygen(keygen::Args),
+    Sign(sign::Args),
+    Publish(publish::Args),
+    Mirror(mirror::Args),
+    Site(site::Args),
+    Vendor(vendor::Args),
     Logs(logs::Args),
     Shell(shell::Args),
     Cache(cache::Args),
@@ -76,6 +89,12 @@ impl Command {
             Self::Bisect(args) => args.run(out),
             Self::Revert(args) => args.run(out),
             Self::Verify(args) => args.run(out),
+            Self::Keygen(args) => args.run(out),
+            Self::Sign(args) => args.run(out),
+            Self::Publish(args) => args.run(out),
+            Self::Mirror(args) => args.run(out),
+            Self::Site(args) => args.run(out),
+            Self::Vendor(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),
             Self::Cache(args) => args.run(out),

@@ -18,10 +18,10 @@ pub struct RecipeArgs {
     recipe: PathBuf,
     /// Only this target; `host` is this machine's (repeatable)
     #[arg(long = "target", value_name = "TRIPLE")]
-    targets: Vec<Triple>,
+    pub targets: Vec<Triple>,
     /// Turn an option on or off, or override a key, as in `optimize.pgo=false` (repeatable)
     #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<String>,
+    pub set: Vec<String>,
     /// Where steps run [default: sandbox]
     #[arg(long)]
     runner: Option<runner::Choice>,
@@ -31,13 +31,16 @@ pub struct RecipeArgs {
     /// Fail rather than change the lock
     #[arg(long)]
     locked: bool,
+    /// Take downloads from this folder of `builder vendor` [default: NAME.vendor beside NAME.yaml]
+    #[arg(long, value_name = "DIR")]
+    pub vendor: Option<PathBuf>,
 }
 
 impl RecipeArgs {
     /// Reads the recipe, and lends it to `work` with a pipeline.
     pub fn with<T>(self, work: impl FnOnce(Pipeline, &Recipe) -> Result<T>) -> Result<T> {
         let (settings, store) = (Settings::load()?, Store::open_default()?);
-        let recipe = Recipe::load(
+        let mut recipe = Recipe::load(
             &self.recipe,
             &Choices {
                 targets: self.targets,
@@ -45,6 +48,7 @@ impl RecipeArgs {
             },
             &store,
         )?;
+        recipe.use_vendor(self.vendor, &store)?;
         let runners = Runners::new(&store, self.runner);
         let jobs = self.jobs.map_or_else(cores, NonZeroUsize::get);
         let executor = Executor {

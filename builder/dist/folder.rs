@@ -10,7 +10,7 @@ use crate::store::files::{self, Pending};
 use crate::store::{Digest, Store};
 
 /// Marks an output folder, so that a `path` source around it leaves it out. Also its lock.
-const MARKER: &str = ".builder-out";
+pub const MARKER: &str = ".builder-out";
 
 /// Files of a target that one build may write and the next may not.
 const OPTIONAL: [&str; 3] = [profiles::ENDING, ".report.md", ".report.html"];
@@ -84,7 +84,8 @@ pub fn ship(store: &Store, folder: &Path, delivery: &Delivery) -> Result<()> {
         .rustup
         .iter()
         .try_for_each(|release| release.announce(folder))?;
-    write_sums(folder, delivery)
+    write_sums(folder, delivery)?;
+    super::signed::drop_outdated(folder)
 }
 
 /// Earlier archives keep their recorded sums: hashing them again would bless any damage since.

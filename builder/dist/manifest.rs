@@ -78,6 +78,20 @@ impl Manifest {
         stem.is_some_and(|stem| Triple::names().any(|triple| stem.ends_with(triple)))
     }
 
+    /// `NAME-VERSION-TARGET`.
+    pub fn stem(&self) -> String {
+        format!("{}-{}-{}", self.name, self.version, self.target)
+    }
+
+    /// The manifests of an output folder, by file name.
+    pub fn all(folder: &Path) -> Result<BTreeMap<String, Self>> {
+        let names = super::sums::names(folder)?.into_iter();
+        let names = names.filter(|name| Self::is_named(name) && !name.contains('/'));
+        names
+            .map(|name| Ok((name.clone(), Self::read(&folder.join(name))?)))
+            .collect()
+    }
+
     pub fn read(file: &Path) -> Result<Self> {
         let json: Value = serde_json::from_slice(&std::fs::read(file).at(file)?).at(file)?;
         if let Some(newer) = json["format"]

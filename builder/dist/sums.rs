@@ -55,6 +55,14 @@ pub fn stays_inside(name: &str) -> bool {
 
 /// The archives of an output folder and of its `dist`, by their path from it.
 pub fn archives(folder: &Path) -> Result<Vec<String>> {
+    Ok(names(folder)?
+        .into_iter()
+        .filter(|name| is_archive(name))
+        .collect())
+}
+
+/// As `archives`, with every other file too.
+pub fn names(folder: &Path) -> Result<Vec<String>> {
     let (mut found, mut ahead) = (Vec::new(), vec![String::new()]);
     while let Some(prefix) = ahead.pop() {
         let inner = folder.join(&prefix);
@@ -63,9 +71,7 @@ pub fn archives(folder: &Path) -> Result<Vec<String>> {
             let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
             if !entry.file_type().at(&entry.path())?.is_dir() {
                 // `sha256sum` would want such names escaped, and builder makes none.
-                found.extend(
-                    (is_archive(&path) && !path.contains(['\n', '\r', '\\'])).then_some(path),
-                );
+                found.extend((!path.contains(['\n', '\r', '\\'])).then_some(path));
             } else if path == "dist" || path.starts_with("dist/") {
                 ahead.push(path + "/");
             }

@@ -6,7 +6,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::{Manifest, sums};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::store::{Digest, Sha256};
 
 /// The files that were checked. The error lists every one that is wrong.
@@ -35,13 +35,13 @@ pub fn verify(folder: &Path) -> Result<Vec<String>> {
     listed
         .into_iter()
         .for_each(|(name, sha256)| claim(name, sums::FILE, sha256));
-    for entry in std::fs::read_dir(folder).at(folder)? {
-        let witness = entry.at(folder)?.file_name().to_string_lossy().into_owned();
+    for witness in sums::names(folder)? {
+        let beside = witness.trim_end_matches(|c| c != '/');
         if witness.ends_with(".sha256") {
             sums::read(&folder.join(&witness))?
                 .into_iter()
-                .for_each(|(name, sha256)| claim(name, &witness, sha256));
-        } else if Manifest::is_named(&witness) {
+                .for_each(|(name, sha256)| claim(format!("{beside}{name}"), &witness, sha256));
+        } else if Manifest::is_named(&witness) && beside.is_empty() {
             let manifest = Manifest::read(&folder.join(&witness))?;
             for file in manifest.artifacts.into_iter().chain(manifest.attachments) {
                 if sums::stays_inside(&file.path) {

@@ -66,6 +66,14 @@ impl Lock {
         })
     }
 
+    /// Takes the pins of another lock in place of its own.
+    pub fn with_pins_of(mut self, file: &Path) -> Result<Self> {
+        if file != self.path {
+            self.before = read(file, &self.mode)?;
+        }
+        Ok(self)
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

@@ -11,11 +11,13 @@ mod patch;
 mod retry;
 mod scope;
 mod url;
+mod vendored;
 mod web;
 
 use std::path::Path;
 
 pub use lock::{Lock, LockMode, Pin};
+pub use retry::{Failure, with_retries};
 pub use scope::Scope;
 pub use web::side_by_side;
 

@@ -65,6 +65,11 @@ impl Scope {
         }
     }
 
+    /// The folders that a reader reads.
+    pub(super) fn roots(&self) -> &[String] {
+        &self.roots
+    }
+
     /// What a reader needs of the tree that lies at `folder`.
     pub(super) fn inside(&self, folder: &str) -> Self {
         let inner = |paths: &[String]| {

@@ -36,9 +36,11 @@ pub(super) fn pinned(
             })
         })?;
     download(Some(fetcher.lock.required(owner, pin.sha256)?)).map_err(|error| {
-        error.help(format!(
-            "if the file was changed on purpose, run `builder lock RECIPE --update {owner}`"
-        ))
+        error
+            .help(format!(
+                "if the file was changed on purpose, run `builder lock RECIPE --update {owner}`"
+            ))
+            .help(super::vendored::WAY_OUT)
     })
 }
 

@@ -42,10 +42,18 @@ impl Pipeline<'_> {
         };
         let rustup = target.layout.rustup.as_ref().map(release).transpose()?;
         artifacts.extend(rustup.iter().flat_map(|release| release.tarballs.clone()));
-        let attachments = self.files(built, &target.layout.attachments)?;
-        let manifest = self.manifest(built, target, &artifacts, &attachments)?;
+        let mut attachments = self.files(built, &target.layout.attachments)?;
+        let mut manifest = self.manifest(built, target, &artifacts, &attachments)?;
+        super::private::conceal(&mut manifest, built.planned.recipe);
 
         let stem = &target.layout.stem;
+        let statement =
+            serde_json::to_string_pretty(&dist::provenance::statement(&manifest))? + "\n";
+        let path = format!("{stem}{}", dist::provenance::ENDING);
+        let digest @ Digest { sha256, size } = store.put_bytes(statement.as_bytes(), false)?;
+        attachments.push((path.clone(), digest));
+        manifest.attachments.push(Artifact { path, sha256, size });
+
         let mut delivery = Delivery {
             stem: stem.clone(),
             rustup,

@@ -76,6 +76,7 @@ impl Pipeline<'_> {
             origin: gathered
                 .revision
                 .as_ref()
+                .filter(|_| !target.spec.source.private)
                 .map(|revision| format!("Source: {revision}.")),
             comparison,
             required: target.spec.require.speedup,

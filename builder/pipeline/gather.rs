@@ -55,7 +55,7 @@ impl Nested {
 }
 
 /// The source and the inputs, each with its name in the lock and its keys in the recipe.
-fn sources(target: &Target) -> Vec<(&str, Vec<&str>, &Source)> {
+pub(super) fn sources(target: &Target) -> Vec<(&str, Vec<&str>, &Source)> {
     let inputs = target
         .spec
         .inputs

@@ -4,7 +4,10 @@ mod deliver;
 mod evidence;
 mod feasible;
 mod gather;
+mod private;
+mod rebuild;
 pub mod rival;
+mod vendor;
 
 use std::path::PathBuf;
 
@@ -140,7 +143,8 @@ impl Pipeline<'_> {
             );
         }
 
-        let lock = Lock::open(&recipe.lock_file, self.lock_mode.clone())?;
+        let lock =
+            Lock::open(&recipe.lock_file, self.lock_mode.clone())?.with_pins_of(recipe.pins())?;
         let fetcher = Fetcher::new(store, settings, &lock);
         let (mut gathered, mut unfetched) = (Vec::new(), Vec::new());
         for (target, profiles) in recipe.targets.iter().zip(&pinned) {

@@ -1,5 +1,8 @@
 //! The `dist` key: the shape of what ships.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +29,13 @@ pub enum Format {
     Archive,
     /// Also components and channel manifests, for rustup to install.
     Rustup,
+}
+
+/// Whether rustup can install a channel of this name.
+pub fn is_rustup_channel(name: &str) -> bool {
+    static KNOWN: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r"^(stable|beta|nightly|[0-9]\.[0-9]{1,3}(\.[0-9]{1,2})?)$"));
+    KNOWN.as_ref().is_ok_and(|known| known.is_match(name))
 }
 
 impl Dist {
@@ -60,11 +70,10 @@ impl Dist {
                 format_args!("`{date}` is not a day such as `2026-06-30`"),
             ));
         }
-        let known = regex::Regex::new(r"^(stable|beta|nightly|[0-9]\.[0-9]{1,3}(\.[0-9]{1,2})?)$")?;
         match self
             .channel_names(&target.spec.version)
             .iter()
-            .find(|name| !known.is_match(name))
+            .find(|name| !is_rustup_channel(name))
         {
             Some(name) => {
                 let key: &[&str] = if self.channels.is_empty() {

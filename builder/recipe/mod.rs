@@ -41,7 +41,7 @@ pub use workload::*;
 pub use workspace::*;
 
 use crate::error::{Context, Error, Result, suggest};
-use crate::store::Store;
+use crate::store::{Store, Vendored};
 use crate::yaml;
 
 /// The newest version of the recipe format.
@@ -54,12 +54,36 @@ pub struct Recipe {
     /// Where relative paths start. Absolute.
     pub folder: PathBuf,
     pub lock_file: PathBuf,
+    /// Another lock, whose pins count in place of those in `lock_file`.
+    pub pins_from: Option<PathBuf>,
     /// The options that are on.
     pub options: Vec<String>,
     pub targets: Vec<Target>,
 }
 
 impl Recipe {
+    pub fn pins(&self) -> &Path {
+        self.pins_from.as_ref().unwrap_or(&self.lock_file)
+    }
+
+    pub fn usual_vendor(&self) -> PathBuf {
+        self.argument.with_extension("vendor")
+    }
+
+    /// Takes downloads from the `named` vendor folder, or else from the usual one if it is there.
+    pub fn use_vendor(&mut self, named: Option<PathBuf>, store: &Store) -> Result<()> {
+        let usual =
+            || Some(self.usual_vendor()).filter(|folder| folder.join(Vendored::LIST).exists());
+        let Some(folder) = named.or_else(usual) else {
+            return Ok(());
+        };
+        // A bundled recipe's lock is the store's, and knows nothing of this folder.
+        if !self.lock_file.exists() || self.lock_file.starts_with(store.root()) {
+            self.pins_from = Some(folder.join(Vendored::LOCK)).filter(|lock| lock.exists());
+        }
+        store.use_vendor(&folder)
+    }
+
     /// Reads the file `argument`, or else the bundled recipe of that name.
     pub fn load(argument: &Path, choices: &Choices, store: &Store) -> Result<Self> {
         let name = argument.to_string_lossy();
@@ -96,6 +120,7 @@ impl Recipe {
             argument: argument.to_owned(),
             folder,
             lock_file,
+            pins_from: None,
             options,
             targets,
         })

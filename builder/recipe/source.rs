@@ -16,6 +16,7 @@ pub struct Source {
     pub paths: Vec<Pattern>,
     pub exclude: Vec<Pattern>,
     pub patches: Vec<PathBuf>,
+    pub private: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -78,6 +79,8 @@ struct SourceKeys {
     /// Patch files, applied in order as by `patch -p1`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     patches: Vec<PathBuf>,
+    /// The manifest and the provenance give only the digest of its tree.
+    private: Option<bool>,
 }
 
 /// The keys that each choose a kind of source.
@@ -130,6 +133,7 @@ impl TryFrom<SourceKeys> for Source {
             paths: keys.paths,
             exclude: keys.exclude,
             patches: keys.patches,
+            private: keys.private.unwrap_or_default(),
         })
     }
 }
@@ -149,6 +153,7 @@ impl From<Source> for SourceKeys {
             paths: source.paths,
             exclude: source.exclude,
             patches: source.patches,
+            private: source.private.then_some(true),
             ..Self::default()
         };
         match source.origin {

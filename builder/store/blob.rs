@@ -51,6 +51,12 @@ impl Store {
 
     /// Finds a blob whose size is not known, such as a download pinned by hash.
     pub fn find(&self, sha256: Sha256) -> Option<Digest> {
+        self.needs_download(sha256);
+        self.find_stored(sha256)
+            .or_else(|| self.find_vendored(sha256))
+    }
+
+    fn find_stored(&self, sha256: Sha256) -> Option<Digest> {
         let size = [false, true]
             .iter()
             .find_map(|&mode| fs::metadata(self.place(sha256, mode)).ok())?

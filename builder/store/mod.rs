@@ -5,6 +5,7 @@ mod blob;
 mod checkout;
 mod digest;
 pub mod files;
+mod format;
 mod ingest;
 mod prune;
 mod record;
@@ -12,6 +13,7 @@ mod record;
 mod tests;
 mod tree;
 mod tree_builder;
+mod vendor;
 
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -20,8 +22,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use digest::{Digest, Hashing, Sha256, TreeId};
+pub use format::versioned;
 pub use tree::{Directory, Entry};
 pub use tree_builder::TreeBuilder;
+pub use vendor::{PackedTree, Vendored};
 
 use crate::error::{Context, Error, Result};
 
@@ -38,6 +42,7 @@ pub struct Store {
     directories: Mutex<HashMap<TreeId, Arc<Directory>>>,
     checkouts: Mutex<HashMap<TreeId, PathBuf>>,
     damaged: AtomicBool,
+    vendor: vendor::Vendor,
 }
 
 /// A temporary folder on the store's file system, removed when dropped.
@@ -102,6 +107,7 @@ impl Store {
             directories: Mutex::default(),
             checkouts: Mutex::default(),
             damaged: AtomicBool::new(false),
+            vendor: vendor::Vendor::default(),
         })
     }
 

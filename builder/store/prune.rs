@@ -12,7 +12,7 @@ use super::{Digest, Entry, Sha256, Store, TreeId, files};
 use crate::error::{Context, Result};
 
 /// The folders whose entries stand alone. `blobs`, `records` and `trees` refer to each other.
-const LOOSE: [&str; 3] = ["logs", "scratch", "git"];
+const LOOSE: [&str; 4] = ["partial", "logs", "scratch", "git"];
 
 /// No directory's encoding comes near this, so a larger blob is never read to see if it is one.
 const LARGEST_DIRECTORY: u64 = 32 << 20;

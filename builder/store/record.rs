@@ -49,6 +49,7 @@ impl Store {
     }
 
     /// As `memo`, for a tree that may be large and need only seem whole.
+    /// It remembers while vendoring too, so a download inside `make` must then be asked for outside.
     pub fn quick_memo(
         &self,
         recipe: &impl Serialize,
@@ -70,7 +71,7 @@ impl Store {
         let key = Sha256::of_json(recipe)?;
         let known = || {
             self.record("memos", key)
-                .filter(|&tree| self.has_tree(tree))
+                .filter(|&tree| !self.is_vendoring() && self.has_tree(tree))
         };
         if let Some(tree) = known() {
             return Ok(tree);

@@ -111,6 +111,19 @@ impl Channel {
         same
     }
 
+    /// What it offers, by path from the top of the server.
+    pub fn tarballs(&self) -> impl Iterator<Item = (&str, Sha256)> {
+        let downloads = self
+            .pkg
+            .values()
+            .flat_map(|package| package.target.values());
+        downloads.filter_map(|download| {
+            let url = download.xz_url.as_ref()?;
+            let path = url.strip_prefix(RELOCATED).unwrap_or(url);
+            Some((path.trim_start_matches('/'), download.xz_hash?))
+        })
+    }
+
     /// Whether `whole` offers every one of these tarballs.
     pub fn is_part_of(&self, whole: &Self) -> bool {
         let mut both = self.clone();

@@ -11,7 +11,7 @@ use super::client::{self, Client};
 use super::lockfile::Package;
 use super::{FORMAT, Lock};
 use crate::error::{Context, Error, Result};
-use crate::fetch::archive;
+use crate::fetch::{archive, vendored};
 use crate::store::{Digest, Sha256, Store, TreeBuilder, TreeId};
 
 const RECORDS: &str = "crates";
@@ -94,8 +94,16 @@ fn take_at_hand<'a>(
 }
 
 fn at_hand(store: &Store, package: &Package) -> Result<Option<TreeId>> {
+    let name = format!("crate {}", serde_json::to_string(package)?);
     let known = store.record(RECORDS, key(package)?);
-    if let Some(tree) = known.filter(|&tree| store.has_tree(tree)) {
+    let known = match known.filter(|&tree| store.has_tree(tree)) {
+        None => vendored::tree(store, &name)?,
+        known => known,
+    };
+    if let Some(tree) = known {
+        if store.is_vendoring() && crate_file(store, package)?.is_none() {
+            store.needs_tree(name, tree);
+        }
         return Ok(Some(tree));
     }
     let Some(file) = crate_file(store, package)? else {

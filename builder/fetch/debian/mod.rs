@@ -80,6 +80,9 @@ impl<'a> Debian<'a> {
 
     /// One pinned binary package, unpacked.
     pub fn package(&self, place: &str, sha256: Sha256) -> Result<deb::Deb> {
+        if self.store.is_vendoring() {
+            self.download(place, sha256).context(|| file_name(place))?;
+        }
         deb::Deb::unpack(self.store, sha256, || self.download(place, sha256))
             .context(|| file_name(place))
     }
@@ -118,6 +121,9 @@ impl<'a> Debian<'a> {
             .collect();
         parts.sort();
         lock.required(owner, parts.first())?;
+        if self.store.is_vendoring() {
+            side_by_side(&parts, |&(_, place, sha256)| self.download(place, sha256))?;
+        }
         let tree = self.store.quick_memo(&("debian-source", 1, &parts), || {
             let activity = Activity::start(format_args!("fetch Debian's source of {name}"));
             let trees = side_by_side(&parts, |&(_, place, sha256)| {
@@ -161,8 +167,8 @@ impl<'a> Debian<'a> {
             .collect();
         self.web.download(&urls, Some(sha256)).map_err(|error| {
             error.help(
-                "Debian drops a file once it is superseded: set `debian.mirror` to a snapshot from the lock's time, or move on with `builder lock RECIPE --update`",
-            )
+                "the locked package may be gone, since Debian drops a file once it is superseded\nset `debian.mirror` to a snapshot from the lock's time, or move on with `builder lock RECIPE --update`",
+            ).help(super::vendored::WAY_OUT)
         })
     }
 

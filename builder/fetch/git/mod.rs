@@ -13,7 +13,7 @@ pub use command::Git;
 
 use super::retry::{Failure, with_retries};
 use super::web::shown;
-use super::{Fetcher, Pin, Scope};
+use super::{Fetcher, Pin, Scope, vendored};
 use crate::error::{Context, Error, Kind, Result};
 use crate::progress::Activity;
 use crate::store::{Sha256, TreeBuilder, TreeId};
@@ -120,9 +120,18 @@ impl<'a> Repository<'a> {
         let store = self.fetcher.store;
         let scope = scope.moved_to(&self.prefix);
         let key = tree_key(commit, &scope)?;
-        let tree = match store.record("git-commits", key) {
-            Some(tree) if store.seems_whole(tree) => tree,
-            _ => {
+        let name = format!("git {commit} {}", serde_json::to_string(scope.roots())?);
+        // A local repository may have submodules to vendor, which a known tree would hide.
+        let known = store.record("git-commits", key).filter(|&tree| {
+            store.seems_whole(tree) && (self.remote.is_some() || !store.is_vendoring())
+        });
+        let known = match (known, &self.remote) {
+            (None, Some(_)) => vendored::tree(store, &name)?,
+            _ => known,
+        };
+        let tree = match known {
+            Some(tree) => tree,
+            None => {
                 self.fetch_commit(commit)?;
                 let read = objects::read(self, commit, &scope)?;
                 let mut tree = TreeBuilder::from_tree(store, read.tree);
@@ -133,6 +142,9 @@ impl<'a> Repository<'a> {
                 tree
             }
         };
+        if self.remote.is_some() {
+            store.needs_tree(name, tree);
+        }
         store.subtree(tree, &self.prefix)?.ok_or_else(|| {
             Error::failed(format!("commit {commit} has no folder `{}`", self.prefix))
         })
@@ -170,7 +182,7 @@ impl<'a> Repository<'a> {
         self.commit(commit).map(drop).ok_or_else(|| {
             Error::failed(format!("{} has no commit {commit}", self.name())).help(
                 "if it was pinned and the history was rewritten, run `builder lock RECIPE --update`",
-            )
+            ).help(vendored::WAY_OUT)
         })
     }
 

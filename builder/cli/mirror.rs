@@ -1,0 +1,87 @@
+//! `builder mirror`.
+
+use std::sync::atomic::Ordering;
+
+use super::keys::TrustArgs;
+use super::{Output, site};
+use crate::error::Result;
+use crate::mirror::{Location, Mirror, Selection, SiteUrl};
+use crate::progress;
+use crate::recipe::{Name, Triple};
+use crate::settings::Settings;
+use crate::store::{Sha256, Store};
+
+/// Copy a published site, checking every byte and fetching only what is new
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  builder mirror https://example.org/toolchains /srv/mirror --trust team.pub\n  builder mirror s3://bucket/toolchains /srv/mirror --trust team.pub --channel stable --target host"
+)]
+pub struct Args {
+    /// A folder, an http or https URL, or s3://BUCKET/PREFIX
+    source: Location,
+    /// A folder, or s3://BUCKET/PREFIX
+    dest: Location,
+    #[command(flatten)]
+    trust: TrustArgs,
+    /// Keep only this target; `host` is this machine's (repeatable)
+    #[arg(long = "target", value_name = "TRIPLE", value_parser = target)]
+    targets: Vec<Name>,
+    /// Keep only the releases that this channel has had (repeatable)
+    #[arg(long = "channel", value_name = "NAME", value_parser = site::name)]
+    channels: Vec<Name>,
+    /// The address under which users find the mirror, for its snippets
+    #[arg(long)]
+    url: Option<SiteUrl>,
+    /// Also read the files that the mirror has, and fetch those that are damaged
+    #[arg(long)]
+    recheck: bool,
+}
+
+/// A site may have targets that only a newer builder knows.
+fn target(text: &str) -> Result<Name, String> {
+    site::name(
+        &(text.parse::<Triple>()).map_or_else(|_| text.to_owned(), |triple| triple.to_string()),
+    )
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let (settings, trusted) = (Settings::load()?, self.trust.load()?);
+        let source = self.source.reader(&settings)?;
+        let copy = self.dest.writer(true)?;
+        let (staging, _only_user) = match copy.staging() {
+            Some(folder) => (folder, None),
+            None => {
+                let (store, name) = (
+                    Store::open_default()?,
+                    Sha256::of(copy.name("")).to_string(),
+                );
+                let lock = store.lock(&format!("mirror-{name}"), || {
+                    progress::note("   wait for another run into this mirror")
+                })?;
+                (store.root().join("partial").join(name), Some(lock))
+            }
+        };
+        let mirror = Mirror {
+            source: &*source,
+            copy: &*copy,
+            staging: &staging,
+            trusted: &trusted,
+            selection: Selection {
+                targets: self.targets.into_iter().collect(),
+                channels: self.channels.into_iter().collect(),
+                url: self.url,
+            },
+            recheck: self.recheck,
+        };
+        let (updated, traffic) = mirror.run()?;
+        out.line(format_args!(
+            "fetched {} files, {} bytes",
+            traffic.files.load(Ordering::Relaxed),
+            traffic.bytes.load(Ordering::Relaxed)
+        ));
+        out.field("fetched", traffic);
+        site::report(out, &updated);
+        Ok(())
+    }
+}

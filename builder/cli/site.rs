@@ -1,0 +1,226 @@
+//! `builder site`.
+
+use std::num::NonZeroUsize;
+
+use super::Output;
+use super::keys::{AuthorityArgs, TrustArgs};
+use crate::error::{Error, Result};
+use crate::mirror::{self, Edition, Index, Location, SiteUrl, Snippet, Updated};
+use crate::recipe::Name;
+use crate::settings::Settings;
+
+/// Look at a published site, or change it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  builder site show /srv/toolchains\n  builder site renew /srv/toolchains --sign-key team.key\n  builder site point /srv/toolchains stable rust/1.96.0-2026-06-30 --sign-key team.key"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the releases and channels
+    Show(Reading),
+    /// Print what users paste to install a release
+    Snippet {
+        #[command(flatten)]
+        site: Reading,
+        kind: Snippet,
+        /// Its id, as `show` lists it, or a channel
+        release: String,
+        /// The address under which users find the site [default: the site's own]
+        #[arg(long)]
+        url: Option<SiteUrl>,
+    },
+    /// Sign the index again, with a later expiry or other keys
+    Renew(Writing),
+    /// Point a channel at a release, such as an earlier one
+    Point {
+        #[command(flatten)]
+        site: Writing,
+        #[arg(value_parser = name)]
+        channel: Name,
+        /// Its id, as `show` lists it, or another channel
+        release: String,
+    },
+    /// Delete a release for good; its channels go back to the one before
+    Withdraw {
+        #[command(flatten)]
+        site: Writing,
+        /// Its id, as `show` lists it
+        release: String,
+        /// Shown on the page
+        #[arg(long, default_value = "withdrawn")]
+        reason: String,
+    },
+    /// Delete all but the last releases of each name, and those that a named channel points at
+    Prune {
+        #[command(flatten)]
+        site: Writing,
+        #[arg(long, value_name = "N")]
+        keep: NonZeroUsize,
+        /// Count and delete only the releases of this channel
+        #[arg(long, value_name = "NAME", value_parser = name)]
+        channel: Option<Name>,
+    },
+}
+
+#[derive(clap::Args)]
+struct Reading {
+    /// A folder, an http or https URL, or s3://BUCKET/PREFIX
+    site: Location,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+#[derive(clap::Args)]
+struct Writing {
+    /// A folder, or s3://BUCKET/PREFIX
+    site: Location,
+    #[command(flatten)]
+    authority: AuthorityArgs,
+}
+
+pub fn name(text: &str) -> Result<Name, String> {
+    Name::try_from(text.to_owned())
+}
+
+impl Args {
+    pub fn run(self, out: &mut Output) -> Result<()> {
+        let updated = match self.action {
+            Action::Show(site) => return site.read().map(|edition| show(out, &edition)),
+            Action::Snippet {
+                site,
+                kind,
+                release,
+                url,
+            } => return snippet(out, &site, kind, &release, url),
+            Action::Renew(Writing { site, authority }) => {
+                let authority = authority.load()?.renewing();
+                mirror::revise(&*site.writer(false)?, &authority, |_| Ok(()))
+            }
+            Action::Point {
+                site,
+                channel,
+                release,
+            } => site.change(|index| mirror::point(index, &channel, &release)),
+            Action::Withdraw {
+                site,
+                release,
+                reason,
+            } => site.change(|index| mirror::withdraw(index, &release, &reason)),
+            Action::Prune {
+                site,
+                keep,
+                channel,
+            } => site.change(|index| mirror::prune(index, keep.get(), channel.as_ref())),
+        };
+        report(out, &updated?);
+        Ok(())
+    }
+}
+
+impl Reading {
+    fn read(&self) -> Result<Edition> {
+        Edition::read(&*self.site.reader(&Settings::load()?)?, &self.trust.load()?)
+    }
+}
+
+impl Writing {
+    fn change(self, change: impl Fn(&mut Index) -> Result<()>) -> Result<Updated> {
+        let authority = self.authority.load()?;
+        mirror::revise(&*self.site.writer(false)?, &authority, change)
+    }
+}
+
+fn show(out: &mut Output, edition: &Edition) {
+    for release in edition.releases() {
+        let targets: Vec<&str> = release.targets.keys().map(|target| &**target).collect();
+        let channels = edition.index.channels_at(release);
+        let channels: String = channels.iter().map(|name| format!("  [{name}]")).collect();
+        out.line(format_args!(
+            "{}  {}{channels}",
+            release.id,
+            targets.join(" ")
+        ));
+    }
+    describe(out, edition);
+}
+
+fn snippet(
+    out: &mut Output,
+    site: &Reading,
+    kind: Snippet,
+    release: &str,
+    url: Option<SiteUrl>,
+) -> Result<()> {
+    let edition = site.read()?;
+    let served = match &site.site {
+        Location::Web(url) => url.as_str().parse().ok(),
+        _ => None,
+    };
+    let url = url.or(served).or_else(|| edition.url().cloned());
+    let url =
+        url.ok_or_else(|| Error::usage("the site does not know its address").help("give `--url`"))?;
+    let release = edition.index.find(release)?;
+    let text = kind
+        .text(&edition, release, &url)
+        .filter(|_| edition.releases().any(|kept| kept.id == release.id));
+    let text = text.ok_or_else(|| {
+        Error::usage(format!(
+            "this site has nothing of {} that installs that way",
+            release.id
+        ))
+    })?;
+    out.line(text.trim_end());
+    out.field("snippet", text);
+    Ok(())
+}
+
+pub fn report(out: &mut Output, updated: &Updated) {
+    if !updated.changed {
+        out.line("the index is unchanged");
+    }
+    out.field("changed", updated.changed);
+    describe(out, &updated.edition);
+}
+
+pub fn describe(out: &mut Output, edition: &Edition) {
+    let index = &edition.index;
+    let keys: Vec<String> = index.keys.iter().map(|key| key.id()).collect();
+    out.line(format_args!(
+        "serial {}, {} {}, {}",
+        index.serial,
+        if index.has_expired() {
+            "expired"
+        } else {
+            "valid until"
+        },
+        index.expires,
+        match keys.as_slice() {
+            [] => "not signed".to_owned(),
+            keys => format!("signed with {}", keys.join(" and ")),
+        }
+    ));
+    let selection = &edition.selection;
+    let kept: Vec<&str> = selection
+        .targets
+        .iter()
+        .chain(&selection.channels)
+        .map(|name| &**name)
+        .collect();
+    if !kept.is_empty() {
+        out.line(format_args!("this mirror keeps to {}", kept.join(", ")));
+    }
+    out.field("serial", index.serial);
+    out.field("expires", index.expires);
+    out.field("keys", keys);
+    out.field("channels", &index.channels);
+    out.field(
+        "releases",
+        Vec::from_iter(edition.releases().map(|release| &release.id)),
+    );
+    out.field("selection", selection);
+}

@@ -1,0 +1,127 @@
+//! The page for people. It follows from the edition alone, so `verify` can check it.
+
+use std::io::Read;
+
+use super::edition::Edition;
+use super::index::Release;
+use super::snippet::Snippet;
+use super::storage::Storage;
+use super::words::escaped;
+use crate::error::{Context, Result};
+
+pub const FILE: &str = "index.html";
+/// Raised whenever the page or a snippet changes, or `verify` fails on every earlier site.
+pub const FORMAT: u32 = 1;
+const MARK: &str = "<!-- builder page ";
+
+pub fn render(edition: &Edition) -> String {
+    let index = &edition.index;
+    let mut page = format!("{MARK}{FORMAT} -->\n{}", include_str!("page.html"));
+    page += &format!(
+        "<p><a href=\"index.json\">The index</a> has serial {} and is valid until {}.</p>\n",
+        index.serial, index.expires
+    );
+    for key in &index.keys {
+        page += &format!(
+            "<p>Signed with the key {}: <code>{}</code>. Compare it with a copy from elsewhere.</p>\n",
+            key.id(),
+            text(&String::from(key.clone()))
+        );
+    }
+    page.extend(
+        edition
+            .releases()
+            .rev()
+            .map(|release| section(edition, release)),
+    );
+    let withdrawn = index
+        .removed
+        .iter()
+        .filter(|(_, reason)| *reason != super::life::PRUNED);
+    let withdrawn: String = withdrawn
+        .map(|(id, reason)| format!("<li>{}: {}</li>\n", text(id), text(reason)))
+        .collect();
+    if !withdrawn.is_empty() {
+        page += &format!("<h2>Withdrawn</h2>\n<ul>\n{withdrawn}</ul>\n");
+    }
+    page
+}
+
+fn section(edition: &Edition, release: &Release) -> String {
+    let id = text(&release.id);
+    let channels = edition.index.channels_at(release).into_iter();
+    let channels: String = channels
+        .map(|name| format!(" · <b>{}</b>", text(name)))
+        .collect();
+    let mut html = format!(
+        "<h2 id=\"{id}\">{id}</h2>\n<p>Published {}{channels}</p>\n<table>\n<tr><th>Target<th>Size<th>SHA-256<th>Evidence\n",
+        release.published
+    );
+    for (target, files) in &release.targets {
+        let tarball = release.tarball(target);
+        let Some((path, digest)) = tarball.filter(|_| edition.selection.has_target(target)) else {
+            continue;
+        };
+        let link =
+            |path: &str, label: &str| format!("<a href=\"{}\">{}</a>", escaped(path), text(label));
+        let evidence = [
+            (".tar.xz.minisig", "signature"),
+            (".json", "manifest"),
+            (".intoto.json", "provenance"),
+            (".profiles.tar.xz", "profiles"),
+            (".report.html", "report"),
+        ];
+        let evidence = evidence.into_iter().filter_map(|(ending, label)| {
+            let path = format!("{}{ending}", path.strip_suffix(".tar.xz")?);
+            files
+                .contains_key(path.as_str())
+                .then(|| link(&path, label))
+        });
+        html += &format!(
+            "<tr><td>{}<td>{:.1}&nbsp;MiB<td><code>{}</code><td>{}\n",
+            link(path, target),
+            digest.size as f64 / f64::from(1 << 20),
+            digest.sha256,
+            evidence.collect::<Vec<_>>().join(" ")
+        );
+    }
+    html += "</table>\n";
+    let url = edition.url().map_or("https://THIS-SITE", |url| url);
+    for (snippet, label) in [
+        (Snippet::Rustup, "rustup"),
+        (Snippet::Shell, "Shell"),
+        (Snippet::Bazel, "Bazel"),
+        (Snippet::Nix, "Nix"),
+    ] {
+        if let Some(code) = snippet.text(edition, release, url) {
+            html += &format!(
+                "<details><summary>{label}</summary><pre>{}</pre></details>\n",
+                text(&code)
+            );
+        }
+    }
+    html
+}
+
+fn text(plain: &str) -> String {
+    plain.replace('&', "&amp;").replace('<', "&lt;")
+}
+
+/// The format of the page that a site has, if it has one of ours.
+pub fn format_on(site: &dyn Storage) -> Result<Option<u32>> {
+    let mut start = Vec::new();
+    if let Some(opened) = site.open_once(FILE)? {
+        (opened
+            .body
+            .take(40)
+            .read_to_end(&mut start)
+            .map_err(|error| error.kind().to_string()))
+        .map_err(crate::error::Error::failed)
+        .context(|| site.name(FILE))?;
+    }
+    let start = String::from_utf8_lossy(&start);
+    let number = start
+        .strip_prefix(MARK)
+        .and_then(|rest| rest.split_once(" -->"));
+    Ok(number.and_then(|(number, _)| number.parse().ok()))
+}

@@ -1,0 +1,107 @@
+//! Makes the next index of a site from the last, and signs it: what all a publisher's commands share.
+
+use std::time::{Duration, SystemTime};
+
+use super::edition::{Edition, SELECTION, Selection, no_site};
+use super::index::{self, Index};
+use super::storage::Writable;
+use super::update::{Updated, update};
+use super::words::{Moment, SiteUrl};
+use crate::dist::{PublicKey, SecretKey};
+use crate::error::{Error, Result};
+use crate::progress;
+
+const LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
+
+/// Who changes a site, and what they say of the next index.
+pub struct Authority {
+    /// All sign the index, and the first signs new files.
+    pub keys: Vec<SecretKey>,
+    /// Further keys whose index may be built on.
+    pub trusted: Vec<PublicKey>,
+    /// Whether an index that nobody signed may be built on and signed.
+    pub adopt_unsigned: bool,
+    /// If it is given, the index is renewed even when nothing else changes.
+    pub lifetime: Option<Duration>,
+    pub url: Option<SiteUrl>,
+}
+
+impl Authority {
+    pub fn renewing(self) -> Self {
+        Self {
+            lifetime: self.lifetime.or(Some(LIFETIME)),
+            ..self
+        }
+    }
+
+    /// Signing vouches for all of an index, so whoever can write to the storage must not be able
+    /// to slip one in.
+    fn check(&self, site: &dyn Writable, current: &Edition) -> Result<()> {
+        let name = site.name(index::FILE);
+        if current.selection != Selection::default() {
+            return Err(Error::usage(format!(
+                "{} shows that this is a mirror",
+                site.name(SELECTION)
+            ))
+            .help("change the site that it copies"));
+        }
+        match (current.index.keys.is_empty(), self.keys.is_empty()) {
+            (false, true) => Err(Error::usage(format!(
+                "{name} is signed, and the next index would not be"
+            ))
+            .help("give `--sign-key FILE`")),
+            (true, false) if !self.adopt_unsigned => Err(Error::failed(format!(
+                "{name} has no signature, so anyone who can write there may have made it"
+            ))
+            .help("if the site was never signed and you have checked it, add `--adopt-unsigned`")),
+            (true, false) => Ok(()),
+            _ => current
+                .check_signer(site, &[self.public_keys(), self.trusted.clone()].concat())
+                .map_err(|error| {
+                    error.help("to change keys, give the old one too: with `--sign-key`, or its public half with `--trust`")
+                }),
+        }
+    }
+
+    fn public_keys(&self) -> Vec<PublicKey> {
+        self.keys.iter().map(|key| key.public.clone()).collect()
+    }
+}
+
+/// Applies `change` to the site's index, again if another writer comes between.
+pub fn revise(
+    site: &dyn Writable,
+    authority: &Authority,
+    change: impl Fn(&mut Index) -> Result<()>,
+) -> Result<Updated> {
+    if authority.keys.len() > index::MAX_KEYS {
+        return Err(Error::usage(format!(
+            "an index has at most {} keys",
+            index::MAX_KEYS
+        )));
+    }
+    if authority.keys.is_empty() {
+        progress::warn("without `--sign-key` nobody can tell who wrote this site");
+    }
+    update(site, |current| {
+        let mut index = match current {
+            Some(current) => authority
+                .check(site, current)
+                .map(|()| current.index.clone()),
+            None => Index::empty(),
+        }?;
+        change(&mut index)?;
+        index.keys = authority.public_keys();
+        index.url = authority.url.clone().or(index.url);
+        let is_due = authority.lifetime.is_some() || index.has_expired();
+        match current {
+            None if index.releases.is_empty() => return Err(no_site(site)),
+            Some(current) if current.index == index && !is_due => return Ok(current.clone()),
+            _ => {}
+        }
+        index.serial = (index.serial.checked_add(1))
+            .ok_or_else(|| Error::failed("the index has the highest serial that there is"))?;
+        index.expires = Moment(SystemTime::now() + authority.lifetime.unwrap_or(LIFETIME));
+        Edition::sign(index, &authority.keys)
+    })
+}

@@ -1,0 +1,159 @@
+//! A site in a folder. One writer at a time holds its lock, and files arrive by renaming.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use super::{Condition, Content, Opened, Storage, Writable};
+use crate::dist;
+use crate::error::{Context, Error, Result};
+use crate::fetch::Failure;
+use crate::mirror::index;
+use crate::progress;
+use crate::store::files;
+
+pub const STAGING: &str = ".builder-partial";
+
+/// Starts the names of staged files that no later run can go on with.
+const SCRAP: &str = "scrap-";
+
+pub struct Folder {
+    root: PathBuf,
+    lock: Option<File>,
+}
+
+impl Folder {
+    pub fn open(root: &Path) -> Result<Self> {
+        if !root.is_dir() {
+            return Err(Error::usage(format!("{} is not a folder", root.display())));
+        }
+        Ok(Self {
+            root: root.to_owned(),
+            lock: None,
+        })
+    }
+
+    pub fn lock(root: &Path, create: bool) -> Result<Self> {
+        if create && !root.exists() {
+            fs::create_dir_all(root).at(root)?;
+        }
+        let mut folder = Self::open(root)?;
+        if root.join(dist::SUMS).exists() {
+            return Err(Error::usage(format!(
+                "{} is an output folder, and a site needs a folder of its own",
+                root.display()
+            )));
+        } else if !create && !root.join(index::FILE).exists() {
+            return Err(crate::mirror::edition::no_site(&folder));
+        }
+        // The marker also keeps the site out of a `path` source around it.
+        let lock = files::lock_file(&root.join(dist::MARKER))?;
+        if lock.try_lock().is_err() {
+            progress::note(format_args!(
+                "   wait for another writer of {}",
+                root.display()
+            ));
+            lock.lock().at(root)?;
+        }
+        folder.lock = Some(lock);
+        for entry in fs::read_dir(root.join(STAGING))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if entry.file_name().to_string_lossy().starts_with(SCRAP) {
+                fs::remove_file(entry.path()).at(&entry.path())?;
+            }
+        }
+        Ok(folder)
+    }
+
+    /// After this, not even a power cut leaves a later file without this one.
+    fn install(&self, staged: &Path, path: &str) -> Result<()> {
+        let place = self.root.join(path);
+        let folders = || place.ancestors().skip(1).take(path.split('/').count());
+        files::set_mode(staged, false)?;
+        File::options().write(true).open(staged)?.sync_all()?;
+        folders().take(1).try_for_each(fs::create_dir_all)?;
+        fs::rename(staged, &place)?;
+        for folder in folders().filter(|_| cfg!(unix)) {
+            File::open(folder)?.sync_all()?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        if self.lock.is_some() {
+            // It stays if it holds downloads for the next run.
+            let _ = fs::remove_dir(self.root.join(STAGING));
+        }
+    }
+}
+
+impl Storage for Folder {
+    fn name(&self, path: &str) -> String {
+        self.root.join(path).display().to_string()
+    }
+
+    fn open(&self, path: &str, start: u64) -> Result<Option<Opened>, Failure> {
+        let mut file = match File::open(self.root.join(path)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        if !file.metadata()?.is_file() {
+            return Err(Error::failed("it is not a file").into());
+        }
+        file.seek(SeekFrom::Start(start))?;
+        Ok(Some(Opened {
+            body: Box::new(file),
+            start,
+            tag: None,
+        }))
+    }
+}
+
+impl Writable for Folder {
+    fn folder(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
+
+    /// Under the lock, whatever a caller has read still holds, so there is no condition to check.
+    fn put(&self, path: &str, content: Content, _: Condition) -> Result<bool> {
+        let write = || {
+            content.check_size()?;
+            if let Content::Staged(file, _) = content {
+                return self.install(file, path);
+            }
+            let staging = self.root.join(STAGING);
+            fs::create_dir_all(&staging)?;
+            let mut file = tempfile::NamedTempFile::with_prefix_in(SCRAP, staging)?;
+            content.copy_to(&mut file)?;
+            self.install(&file.into_temp_path(), path)
+        };
+        write().context(|| self.name(path)).map(|()| true)
+    }
+
+    fn remove(&self, path: &str) -> Result<()> {
+        let file = self.root.join(path);
+        match fs::remove_file(&file) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error).at(&file),
+            _ => {}
+        }
+        for folder in file.ancestors().skip(1).take(path.matches('/').count()) {
+            // Only an empty one goes.
+            let _ = fs::remove_dir(folder);
+        }
+        Ok(())
+    }
+
+    fn is_untouched(&self, path: &str, size: u64) -> bool {
+        let stat = |path: &str| {
+            let metadata = fs::metadata(self.root.join(path)).ok()?;
+            Some((metadata.len(), metadata.modified().ok()?))
+        };
+        let both = stat(path).zip(stat(index::FILE));
+        both.is_some_and(|(file, index)| file.0 == size && file.1 < index.1)
+    }
+}
