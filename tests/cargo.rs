@@ -142,7 +142,7 @@ fn a_crash_under_lto_with_pgo_names_the_settings() {
 }
 
 #[test]
-fn a_missing_manifest_or_lock_is_named() {
+fn a_missing_lock_program_or_manifest_is_named() {
     let project = app(
         "[dependencies]\nitoa = '1'\n",
         "fn main() {}",
@@ -153,6 +153,8 @@ fn a_missing_manifest_or_lock_is_named() {
         .fails(1, "the source has no Cargo.lock");
     project.write("app/Cargo.lock", "<<<<<<< HEAD\n");
     project.run("build app.yaml").fails(1, "Cargo.lock: TOML");
+    project.sh("cd app; rm Cargo.lock; sed -i /itoa/d Cargo.toml; mv src/{main,lib}.rs");
+    project.run("build app.yaml").fails(1, "made no program");
     project.sh("rm app/Cargo.toml");
     project.run("build app.yaml").fails(2, "no Cargo.toml");
 }

@@ -87,6 +87,14 @@ pub(super) fn draft(folder: &Path, workloads: &Workloads) -> Result<Option<Draft
             others.join("`, `")
         ));
     }
+    if let Some(file) = ["rust-toolchain.toml", "rust-toolchain"]
+        .iter()
+        .find(|file| root.join(file).exists() && Triple::HOST.system == System::Linux)
+    {
+        todo.push(format!(
+            "the `rust` image has a compiler of its own, and {file} does not apply there; `image: host` follows it"
+        ));
+    }
     let up = folder
         .strip_prefix(root)
         .map_or(0, |down| down.iter().count());

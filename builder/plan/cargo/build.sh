@@ -31,3 +31,8 @@ for file in "$BUILDER_PRODUCT"/*/*; do
     touch "$BUILDER_UNSTRIPPED/$folder/$name"
   fi
 done
+
+if [ -z "$(ls "$OUT")" ]; then
+  echo "error: cargo made no program and no C library" >&2
+  exit 1
+fi

@@ -12,6 +12,15 @@ use crate::store::{Store, TreeId};
 
 const LOCK: &str = "Cargo.lock";
 
+/// LLVM runs these passes after it has placed the counters, so an instrumented build gives the
+/// same profile without them, and is done sooner.
+const AFTER_COUNTERS: [&str; 4] = [
+    "-Cllvm-args=-inline-threshold=0",
+    "-Cllvm-args=-inlinehint-threshold=0",
+    "-Cno-vectorize-loops",
+    "-Cno-vectorize-slp",
+];
+
 pub struct Cargo {
     keys: recipe::Cargo,
     crates: TreeId,
@@ -87,6 +96,10 @@ impl Cargo {
                  to turn LTO off, set `build.cargo.lto: off` (`thin` may be enough); to turn PGO off, `optimize.pgo: false`",
             )
             .hint(
+                "^error: cargo made no program",
+                "a Rust library is optimised as a part of the program that uses it; name that program's package in `build.cargo.package`",
+            )
+            .hint(
                 "--locked was passed",
                 "Cargo.lock does not match Cargo.toml; run `cargo check` in the project, and commit the lock",
             )
@@ -123,6 +136,9 @@ impl BuildSystem for Cargo {
             link: Flags::new(target, &Stage::Plain).link,
             ..Flags::new(target, stage)
         };
+        if matches!(stage, Stage::Instrument) {
+            flags.rust.extend(AFTER_COUNTERS.map(str::to_owned));
+        }
         if has_profile && !feeds_bolt && target.triple.system == System::Linux {
             // Keeps the hot functions together, which is otherwise BOLT's job.
             flags

@@ -44,7 +44,7 @@ for word in $BUILDER_RUSTFLAGS; do
   command+=("$word")
 done
 # Without LTO, rustc still optimises each crate's units a second time, together. The counters are
-# placed before that, so an instrumented build gives the same profile without it, and much sooner.
+# placed before that, so an instrumented build gives the same profile without it, and sooner.
 if [[ $BUILDER_RUSTFLAGS == *-Cprofile-generate* && -z $lto$bitcode ]]; then
   command+=(-Clto=off)
 fi
@@ -56,7 +56,7 @@ notes=$BUILDER_NOTES/$crate
 
 # Cargo hides the warnings of dependencies, and those tell where the profile did not fit.
 log=$notes-${CARGO_PKG_VERSION:-}-${CARGO_BIN_NAME:-}.log
-# Standard output is swapped out of the pipe's way through 99: Cargo's jobserver has the low numbers.
+# Standard output is swapped out of the pipe's way through 99: the jobserver has the low numbers.
 { "${command[@]}" 2>&1 >&99 | tee "$log" >&2; status=${PIPESTATUS[0]}; } 99>&1
 if [[ -n $lto && $status -ne 0 ]]; then
   # 101 is a panic. The others are SIGILL, SIGABRT, SIGBUS and SIGSEGV, but not a kill from outside.
