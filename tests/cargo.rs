@@ -51,9 +51,9 @@ fn a_project_of_rust_and_c_keeps_its_settings_from_init_to_bolt() {
     let warnings = tally.run("check builder.yaml").ok().json["warnings"].to_string();
     assert!(warnings.contains("placeholder"), "{warnings}");
 
-    // What the recipe's comments tell the user to do.
+    // What the comments of the recipe tell the user to do. `locks` is the test machine's.
     for (old, new) in [
-        ("{path: .}", "{path: ., exclude: [workloads]}"),
+        ("{path: .}", "{path: ., exclude: [workloads, locks]}"),
         ("# inputs:\n#", "inputs:\n"),
         ("name: placeholder", "name: typical"),
         ("--help || true", "\"$INPUTS/work/typical\""),
