@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 
-use super::scope::join;
+use super::scope::{Scope, join};
 use crate::error::{Context, Error, Result};
 use crate::store::{Digest, Entry, Store, TreeBuilder, TreeId};
 
@@ -36,6 +36,25 @@ pub fn unpack(store: &Store, archive: Digest) -> Result<Option<TreeId>> {
     }
     let untar = || store.read_with(archive, |blob| read_tar(store, blob));
     store.quick_memo(&key, untar).map(Some)
+}
+
+/// Like `unpack`, but a tar archive's members outside `scope` may be left out. Writing the files
+/// of a large source takes far longer than reading past them.
+pub(super) fn unpack_part(store: &Store, archive: Digest, scope: &Scope) -> Result<Option<TreeId>> {
+    if scope.covers("") {
+        return unpack(store, archive);
+    }
+    // The top two levels stay, since they tell whether all lies in one folder.
+    let is_wanted = |path: &str| match path.split_once('/') {
+        Some((_, inner)) if inner.contains('/') => scope.touches(inner) || scope.touches(path),
+        _ => true,
+    };
+    let untar = || store.read_with(archive, |blob| read_tar_part(store, blob, is_wanted));
+    // A hard link to a member that was left out ends here, and so does a file that is no tar.
+    match store.quick_memo(&("unpack-part", 1, archive, scope), untar) {
+        Ok(tree) => Ok(Some(tree)),
+        Err(_) => unpack(store, archive),
+    }
 }
 
 /// The inside of a tree's only entry, if that is a folder; else the tree.
@@ -149,6 +168,14 @@ impl<R: Read> Read for Rationed<'_, R> {
 
 /// Reads a tar archive, compressed or not.
 pub(super) fn read_tar(store: &Store, reader: impl Read) -> Result<TreeId> {
+    read_tar_part(store, reader, |_| true)
+}
+
+fn read_tar_part(
+    store: &Store,
+    reader: impl Read,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<TreeId> {
     let granted = Cell::new(MAX_HEADER_BYTES);
     let plain = BufReader::with_capacity(64 << 10, decompress(reader)?);
     let mut archive = tar::Archive::new(Rationed(plain, &granted));
@@ -160,7 +187,9 @@ pub(super) fn read_tar(store: &Store, reader: impl Read) -> Result<TreeId> {
         let path = unpacked.admit(&member.path_bytes(), size)?;
         granted.set(size + MAX_HEADER_BYTES);
         let target = text(&member.link_name_bytes().unwrap_or_default())?;
-        let entry = if kind.is_dir() || (kind.is_file() && path.ends_with('/')) {
+        let entry = if !is_wanted(&join(&path, "")) {
+            None
+        } else if kind.is_dir() || (kind.is_file() && path.ends_with('/')) {
             unpacked.tree.folder(&path)?;
             None
         } else if kind.is_symlink() {

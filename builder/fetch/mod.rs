@@ -141,7 +141,9 @@ impl<'a> Fetcher<'a> {
                 },
                 None,
             ) => crates::source(self, name, krate, version),
-            (Origin::Debian(package), None) => self.debian.upstream(self.lock, name, package),
+            (Origin::Debian(package), None) => {
+                self.debian.upstream(self.lock, name, package, scope)
+            }
             (Origin::Deb(package), None) => self.debian.binary(self.lock, name, package),
             (Origin::Recipe(file), None) => {
                 (request.build_recipe)(&folder.join(file)).map(Fetched::from)

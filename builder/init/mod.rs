@@ -1,6 +1,7 @@
 //! Writes a first recipe for a project, with one file for each kind of project.
 
 mod cargo;
+mod cmake;
 mod rustc;
 
 use std::fs::File;
@@ -16,7 +17,11 @@ const FILE: &str = "builder.yaml";
 type Drafter = fn(&Path, &Workloads) -> Result<Option<Draft>>;
 
 /// The first that knows a folder wins, so special kinds stand before general ones.
-const KINDS: [(&str, Drafter); 2] = [("a rustc tree", rustc::draft), ("Cargo.toml", cargo::draft)];
+const KINDS: [(&str, Drafter); 3] = [
+    ("a rustc tree", rustc::draft),
+    ("Cargo.toml", cargo::draft),
+    ("CMakeLists.txt", cmake::draft),
+];
 
 /// The commands that the user gave to `init`.
 pub struct Workloads {

@@ -4,6 +4,7 @@
 mod bolt;
 mod bolt_check;
 mod cargo;
+mod cmake;
 mod compare;
 mod cross;
 mod pgo;
@@ -56,6 +57,9 @@ pub fn build_system(
         recipe::BuildSystem::Script(script) => Box::new(script::Script(script.clone())),
         recipe::BuildSystem::Rustc(build) => {
             Box::new(rustc::Rustc::new(build, target, materials, fetcher)?)
+        }
+        recipe::BuildSystem::Cmake(keys) => {
+            Box::new(cmake::Cmake::new(keys, target, materials, fetcher.store)?)
         }
         recipe::BuildSystem::Cargo(keys) => {
             Box::new(cargo::Cargo::new(keys, target, materials, fetcher.store)?)

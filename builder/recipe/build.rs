@@ -21,10 +21,11 @@ pub enum BuildSystem {
     Script(String),
     Rustc(Box<super::RustcBuild>),
     Cargo(Cargo),
+    Cmake(super::Cmake),
 }
 
 /// The keys that each choose a build system.
-pub(super) const KINDS: [&str; 3] = ["script", "cargo", "rustc"];
+pub(super) const KINDS: [&str; 4] = ["script", "cargo", "rustc", "cmake"];
 
 /// How the product is built.
 #[serde_with::skip_serializing_none]
@@ -34,6 +35,7 @@ struct BuildKeys {
     /// Bash that builds in a writable copy of the source and installs into `$OUT`.
     script: Option<String>,
     cargo: Option<Cargo>,
+    cmake: Option<super::Cmake>,
     rustc: Option<Box<super::RustcBuild>>,
     /// The inputs that the build sees under `$INPUTS`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -53,6 +55,7 @@ impl TryFrom<BuildKeys> for Build {
             keys.script.map(BuildSystem::Script),
             keys.cargo.map(BuildSystem::Cargo),
             keys.rustc.map(BuildSystem::Rustc),
+            keys.cmake.map(BuildSystem::Cmake),
         ];
         let system = super::exactly_one(KINDS.into_iter().zip(systems))?;
         Ok(Self {
@@ -76,6 +79,7 @@ impl From<Build> for BuildKeys {
             BuildSystem::Script(script) => keys.script = Some(script),
             BuildSystem::Rustc(rustc) => keys.rustc = Some(rustc),
             BuildSystem::Cargo(cargo) => keys.cargo = Some(cargo),
+            BuildSystem::Cmake(cmake) => keys.cmake = Some(cmake),
         }
         keys
     }

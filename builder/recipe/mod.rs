@@ -3,6 +3,8 @@
 mod build;
 mod bundled;
 mod cargo;
+mod changes;
+mod cmake;
 mod compare;
 mod dist;
 mod image;
@@ -25,6 +27,8 @@ use std::path::{Path, PathBuf};
 
 pub use build::*;
 pub use cargo::*;
+pub use changes::SCHEMA;
+pub use cmake::*;
 pub use compare::{Percent, Sampling};
 pub use dist::*;
 pub use image::*;
@@ -43,9 +47,6 @@ pub use workspace::*;
 use crate::error::{Context, Error, Result, suggest};
 use crate::store::{Store, Vendored};
 use crate::yaml;
-
-/// The newest version of the recipe format.
-pub const SCHEMA: u32 = 1;
 
 #[derive(Debug, Clone)]
 pub struct Recipe {

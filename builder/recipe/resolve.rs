@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::options::Options;
-use super::{SCHEMA, Target, Triple, build, source};
+use super::{Target, Triple, build, source};
 use crate::error::{Error, Result, suggest};
 use crate::yaml::{self, Node, Value};
 
@@ -19,7 +19,7 @@ pub struct Choices {
 
 /// The chosen targets, and the options that are on.
 pub fn resolve(mut root: Node, choices: &Choices) -> Result<(Vec<Target>, Vec<String>)> {
-    check_top(&root)?;
+    check_top(&mut root)?;
     let typed_options = root.take("options");
     let options = Options::read(typed_options.as_ref())?;
     let (switches, assignments) = read_settings(&choices.set, &options)?;
@@ -48,27 +48,12 @@ pub fn resolve(mut root: Node, choices: &Choices) -> Result<(Vec<Target>, Vec<St
     Ok((targets, on))
 }
 
-fn check_top(root: &Node) -> Result<()> {
+fn check_top(root: &mut Node) -> Result<()> {
     if !matches!(root.value, Value::Map(_)) {
         return Err(root.place.error("a recipe is a map with the keys `schema`, `name`, `version`, `source`, `image` and `build`"));
     }
     // First, because a newer recipe is likely to have keys that this version does not know.
-    if let Some(typed) = root.get("schema") {
-        match typed.decode()? {
-            1..=SCHEMA => {}
-            0 => {
-                return Err(typed.place.error(format_args!(
-                    "there is no schema 0; the current one is {SCHEMA}"
-                )));
-            }
-            newer => {
-                let message = format!(
-                    "schema {newer} is newer than this builder, which knows up to {SCHEMA}"
-                );
-                return Err(typed.place.error(message).help("upgrade builder"));
-            }
-        }
-    }
+    super::changes::bring_up_to_date(root)?;
     let known = super::schema::top_keys();
     match root
         .fields()

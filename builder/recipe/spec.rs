@@ -90,6 +90,9 @@ impl Target {
         if let super::BuildSystem::Rustc(build) = &target.spec.build.system {
             build.check(&target)?;
         }
+        if let super::BuildSystem::Cmake(cmake) = &target.spec.build.system {
+            cmake.check(&target)?;
+        }
         target.spec.dist.check(&target)?;
         target.spec.benchmark = super::workspace::one_per_mode(&target)?;
         Ok(target)

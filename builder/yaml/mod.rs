@@ -158,6 +158,22 @@ impl Node {
         }
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Self> {
+        self.fields_mut().iter_mut().map(|field| &mut field.node)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let found = self.fields_mut().iter_mut().find(|field| field.key == key);
+        found.map(|field| &mut field.node)
+    }
+
+    fn fields_mut(&mut self) -> &mut [Field] {
+        match &mut self.value {
+            Value::Map(fields) => fields,
+            _ => &mut [],
+        }
+    }
+
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.fields()
             .iter()

@@ -106,7 +106,13 @@ impl<'a> Debian<'a> {
     }
 
     /// A `debian` source: upstream's tarballs, laid out as `dpkg-source` would before it patches.
-    pub(super) fn upstream(&self, lock: &Lock, owner: &str, name: &str) -> Result<Fetched> {
+    pub(super) fn upstream(
+        &self,
+        lock: &Lock,
+        owner: &str,
+        name: &str,
+        scope: &super::Scope,
+    ) -> Result<Fetched> {
         let pin = lock.pin(owner, &format!("debian {name}"), || {
             let mut pin = Index::load(self, RELEASE, "source/Sources")?
                 .catalog()
@@ -124,29 +130,37 @@ impl<'a> Debian<'a> {
         if self.store.is_vendoring() {
             side_by_side(&parts, |&(_, place, sha256)| self.download(place, sha256))?;
         }
-        let tree = self.store.quick_memo(&("debian-source", 1, &parts), || {
-            let activity = Activity::start(format_args!("fetch Debian's source of {name}"));
-            let trees = side_by_side(&parts, |&(_, place, sha256)| {
-                self.tarball(place, sha256).context(|| file_name(place))
-            })?;
-            let mut whole = TreeBuilder::new(self.store);
-            for (&(folder, ..), tree) in parts.iter().zip(trees) {
-                match folder {
-                    "" => whole.overlay("", tree)?,
-                    _ => whole.insert(folder, Entry::Dir(tree))?,
+        let tree = self
+            .store
+            .quick_memo(&("debian-source", 2, &parts, scope), || {
+                let activity = Activity::start(format_args!("fetch Debian's source of {name}"));
+                let trees = side_by_side(&parts, |&(folder, place, sha256)| {
+                    let scope = if folder.is_empty() {
+                        scope
+                    } else {
+                        &super::Scope::ALL
+                    };
+                    self.tarball(place, sha256, scope)
+                        .context(|| file_name(place))
+                })?;
+                let mut whole = TreeBuilder::new(self.store);
+                for (&(folder, ..), tree) in parts.iter().zip(trees) {
+                    match folder {
+                        "" => whole.overlay("", tree)?,
+                        _ => whole.insert(folder, Entry::Dir(tree))?,
+                    }
                 }
-            }
-            activity.finish("done");
-            whole.finish()
-        })?;
+                activity.finish("done");
+                whole.finish()
+            })?;
         Ok(Fetched {
             tree,
             revision: pin.version,
         })
     }
 
-    fn tarball(&self, place: &str, sha256: Sha256) -> Result<TreeId> {
-        let tree = archive::unpack(self.store, self.download(place, sha256)?)?;
+    fn tarball(&self, place: &str, sha256: Sha256, scope: &super::Scope) -> Result<TreeId> {
+        let tree = archive::unpack_part(self.store, self.download(place, sha256)?, scope)?;
         archive::without_top_folder(
             self.store,
             tree.ok_or_else(|| Error::failed("it is no archive"))?,
