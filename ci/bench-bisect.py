@@ -1,0 +1,176 @@
+#!/usr/bin/env python3
+"""`builder bisect` beside `git bisect run`, on the same histories.
+
+Usage: ci/bench-bisect.py [builds] [cmake] [slower]
+BUILDER names the binary; without it, the release build is made and used.
+`cmake` needs cmake, ninja and cc on this machine, so that both sides have the same tools.
+"""
+
+import json
+import math
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(ROOT / "docs/bisect"))
+from history import Repository  # noqa: E402
+
+JOBS = str(len(os.sched_getaffinity(0)))
+COMMITS = 256
+FILES = 32
+
+
+def recipe(folder: Path, keys: str) -> None:
+    head = "schema: 1\nname: bench\nversion: 1\nsource: {git: src, exclude: [docs]}\n"
+    (folder / "bench.yaml").write_text(head + keys)
+
+
+def builder(folder: Path, *check: str) -> dict[str, Any]:
+    program = os.environ.get("BUILDER", ROOT / "target/release/builder")
+    command = [program, "--json", "bisect", "bench.yaml", "--good", "good", "--bad", "main", *check]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    result: dict[str, Any] = json.loads(done.stdout)
+    return result
+
+
+def git_bisect(folder: Path, script: str) -> tuple[str, int, float]:
+    """The culprit, the runs of `script`, and the seconds. Git takes both ends on trust."""
+
+    def git(*words: str) -> str:
+        return subprocess.run(["git", *words], cwd=folder / "src", check=True, capture_output=True, text=True).stdout
+
+    started = time.monotonic()
+    git("bisect", "start", "main", "good")
+    git("bisect", "run", "sh", "-c", f"echo >> ../runs; {script}")
+    seconds = time.monotonic() - started
+    culprit = git("rev-parse", "refs/bisect/bad").strip()
+    git("bisect", "reset")
+    return culprit, len((folder / "runs").read_text()), seconds
+
+
+def agree(planted: str, *found: str) -> None:
+    if any(culprit != planted for culprit in found):
+        sys.exit(f"planted {planted}, found {found}")
+
+
+def make_history(folder: Path, shape: str, dice: random.Random) -> str:
+    repository = Repository(folder / "src")
+    start = repository.commit("Start", {"nonce": str(folder), "bug": "", "broken": "", "docs/notes": ""})
+    bad = dice.randrange(1, COMMITS + 1)
+    changes = {bad, *dice.sample(range(1, COMMITS + 1), 11)} if shape == "5% touch the source" else None
+    # 40 commits on the other side of the middle do not build.
+    broken = (100 if bad > 150 else bad + 10) if shape == "40 do not build" else -40
+    culprit, side = "", dict[str, str]()
+    for number in range(1, COMMITS + 1):
+        files = {"docs/notes" if changes and number not in changes else f"code{number}": str(number)}
+        files |= {bad: {"bug": "yes"}, broken: {"broken": "yes"}, broken + 40: {"broken": ""}}.get(number, {})
+        # Commit `number` has the mark `number + 1`. Seven go on a branch, and the eighth merges it.
+        if shape != "merged branches":
+            commit = repository.commit(str(number), files)
+        elif number % 8:
+            side |= files
+            commit = repository.commit(str(number), files, number, branch="side")
+        else:
+            commit, side = repository.commit(str(number), side | files, number - 7, number), {}
+        culprit = commit if number == bad else culprit
+    repository.finish("good", start)
+    return culprit
+
+
+def builds(top: Path) -> None:
+    print(f"{COMMITS} commits; the bound is {math.ceil(math.log2(COMMITS)) + 2}. builder's include both ends, git's neither.")
+    for shape in ["straight", "merged branches", "5% touch the source", "40 do not build"]:
+        ours, theirs, again = [], [], []
+        for seed in range(3):
+            folder = top / f"{shape} {seed}"
+            planted = make_history(folder, shape, random.Random(seed))
+            script = json.dumps('[ ! -s broken ]; cp bug nonce "$OUT"')
+            recipe(folder, f"image: llvm\nbuild: {{script: {script}}}\ntest: [{{name: t, run: '[ ! -s $PREFIX/bug ]'}}]\n")
+            first = builder(folder, "--runs=1")
+            second = builder(folder, "--runs=1", "--", "sh", "-c", '! grep yes "$PREFIX/bug"')
+            culprit, runs, _ = git_bisect(folder, "[ ! -s broken ] || exit 125; [ ! -s bug ]")
+            agree(planted, first["culprit"], second["culprit"], culprit)
+            ours.append(first["builds"])
+            again.append(second["builds"])
+            theirs.append(runs)
+        print(f"{shape}: builder {ours}, a second question {again}, git {theirs}", flush=True)
+
+
+def unit(number: int, version: int) -> str:
+    functions = (
+        f"unsigned f{number}_{n}(unsigned *p, int n) {{ unsigned s = {version}; "
+        f"for (int i = 0; i < n; i++) for (int j = 0; j < 8; j++) s = s * {n + 3} + (p[i + j] >> j); return s; }}\n"
+        for n in range(90)
+    )
+    return "".join(functions)
+
+
+def cmake(top: Path) -> None:
+    folder, dice = top / "cmake", random.Random(1)
+    repository = Repository(folder / "src")
+    units = {f"u{number}.c": unit(number, 0) for number in range(FILES)}
+    lists = f"cmake_minimum_required(VERSION 3.20)\nproject(b C)\nadd_executable(tool main.c {' '.join(units)})\ninstall(TARGETS tool)\n"
+    start = repository.commit("Start", units | {"CMakeLists.txt": lists, "main.c": f"// {folder}\nint main() {{ return 0; }}\n"})
+    planted = ""
+    for number in range(1, 65):
+        if number == 41:
+            planted = repository.commit("Break it", repository.edited("main.c", "return 0", "return 1"))
+        else:
+            which = dice.randrange(FILES)
+            repository.commit(str(number), {f"u{which}.c": unit(which, number)})
+    repository.finish("good", start)
+    recipe(folder, "image: host\nbuild: {cmake: {}}\ntest: [{name: t, run: tool}]\n")
+
+    started = time.monotonic()
+    warm = f"cmake -G Ninja -S src -B warm -DCMAKE_BUILD_TYPE=Release && ninja -C warm -j{JOBS}"
+    subprocess.run(warm, shell=True, cwd=folder, check=True, capture_output=True)
+    clean = time.monotonic() - started
+    culprit, runs, seconds = git_bisect(folder, f"ninja -C ../warm -j{JOBS} || exit 125; ../warm/tool")
+    ours = builder(folder)
+    agree(planted, ours["culprit"], culprit)
+    spent = ours["seconds"]
+    print(f"a clean build: {clean:.1f} s; git on a warm folder: {runs} builds in {seconds:.1f} s")
+    print(f"builder's search: {ours['rounds']} builds in {spent['search']:.1f} s, {spent['search'] / seconds:.2f} of git's")
+    print(f"before it, both ends: {spent['ends']:.1f} s; after it, the clean pair: {spent['confirm']:.1f} s")
+
+
+def slower(top: Path) -> None:
+    folder = top / "slower"
+    repository = Repository(folder / "src")
+    code = f'const char *note = "{folder} 0";\nint main() {{ volatile unsigned s = 1; for (int i = 0; i < 10000000; i++) s = s * 3 + i; }}\n'
+    start = repository.commit("Start", {"main.c": code})
+    planted = ""
+    for number in range(1, 9):
+        repository.files |= repository.edited("main.c", f' {number - 1}";', f' {number}";')
+        commit = repository.commit(str(number), repository.edited("main.c", "10000000", "11500000") if number == 6 else repository.files)
+        planted = commit if number == 6 else planted
+    repository.finish("good", start)
+    script = json.dumps('mkdir "$OUT/bin"; $CC -O2 main.c -o "$OUT/bin/tool"')
+    recipe(folder, f"image: llvm\nbuild: {{script: {script}}}\nbenchmark: [{{name: b, run: tool}}]\ncompare: {{budget: 4s}}\n")
+    found = builder(folder, "--slower=10")
+    agree(planted, found["culprit"])
+    print(f"15% more work, found with --slower 10 in {sum(found['seconds'].values()):.0f} s: {found['evidence']}")
+
+
+def main() -> None:
+    parts = {"builds": builds, "cmake": cmake, "slower": slower}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
+    if "BUILDER" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in sys.argv[1:] or parts:
+            parts[name](Path(temporary))
+
+
+if __name__ == "__main__":
+    main()
