@@ -6,6 +6,7 @@ mod compare;
 mod crates;
 mod file_server;
 mod guards;
+mod history;
 mod images;
 mod output_folder;
 mod pipeline;
