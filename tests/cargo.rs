@@ -142,6 +142,32 @@ fn a_crash_under_lto_with_pgo_names_the_settings() {
 }
 
 #[test]
+fn code_that_differs_between_the_stages_is_refused() {
+    let project = app(
+        "[profile.release]\nlto = 'fat'\n",
+        r#"#[inline(never)] fn hot(mut n: u64) -> u64 {
+            for _ in 0..100_000 {
+                n = std::hint::black_box(n);
+                if option_env!("LLVM_PROFILE_FILE").is_some() && n % 3 == 0 { println!("{n}") }
+                n = n * 3 + 1;
+            }
+            n
+        }
+        fn main() { hot(1); }"#,
+        "  cargo: {}\ntrain: [{name: once, run: app >out}]\noptimize: {pgo: true}",
+    );
+    project
+        .run("build app.yaml")
+        .fails(1, "did not apply the profile")
+        .fails(1, "3hot");
+    project.edit("app/src/main.rs", "LLVM_PROFILE_FILE", "TARGET");
+    assert_eq!(
+        project.run("build app.yaml").ok().json["warnings"],
+        json!([])
+    );
+}
+
+#[test]
 fn a_missing_lock_program_or_manifest_is_named() {
     let project = app(
         "[dependencies]\nitoa = '1'\n",
