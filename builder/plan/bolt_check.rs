@@ -112,7 +112,7 @@ impl Task for Took {
                 .share(|function| function.counters > 2 && opaque.contains(function.symbol()));
             if share > 5.0 * NEGLIGIBLE {
                 context.warn(format!(
-                    "BOLT could not optimise functions that do {} of the work in training, such as {hottest}; a computed goto in position-independent code is the usual cause, and `-fno-pie -no-pie` the cure",
+                    "BOLT could not optimise functions that do {} of the work in training, such as {hottest}; a computed goto or a jump table in position-independent code is the usual cause, and `-fno-pie -no-pie` the cure, or `-Crelocation-model=static` for Rust",
                     percent(share)
                 ));
             }
