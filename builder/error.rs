@@ -16,6 +16,8 @@ pub enum Kind {
     Inconclusive,
     /// The store lost a file. Making it again is the cure, so callers may repeat the work.
     Damaged,
+    /// The connection to a runner broke. That says nothing of the work, so callers may repeat it.
+    Dropped,
 }
 
 #[derive(Debug, Clone)]
@@ -71,7 +73,7 @@ impl Error {
 
     pub fn exit_status(&self) -> u8 {
         match self.kind {
-            Kind::Failed | Kind::Damaged => 1,
+            Kind::Failed | Kind::Damaged | Kind::Dropped => 1,
             Kind::Usage => 2,
             Kind::Inconclusive => 3,
         }

@@ -1,12 +1,14 @@
 //! What differs from machine to machine, and so never stands in a recipe.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
+use crate::recipe::{Name, Triple};
 use crate::yaml;
 
 #[derive(Default, Deserialize)]
@@ -17,6 +19,10 @@ pub struct Settings {
     credentials: BTreeMap<String, Credential>,
     /// The folder of the locks that all `builder` processes of this machine share.
     locks: Option<PathBuf>,
+    pub slots: BTreeMap<Name, Slot>,
+    pub hosts: BTreeMap<Name, Host>,
+    /// Container registries, as `HOST:PORT`, that may be reached without TLS.
+    pub insecure_registries: Vec<String>,
     /// The file that these came from, or would come from.
     #[serde(skip)]
     pub file: PathBuf,
@@ -30,6 +36,51 @@ pub struct Debian {
     pub keyring: Option<PathBuf>,
     /// Whether an index past its `Valid-Until` may be used. By default, as apt is set.
     pub accept_expired: Option<bool>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Slot {
+    pub size: NonZeroU16,
+    pub devices: Vec<PathBuf>,
+}
+
+impl Default for Slot {
+    fn default() -> Self {
+        Self {
+            size: NonZeroU16::MIN,
+            devices: Vec::new(),
+        }
+    }
+}
+
+/// Another machine, reached by ssh.
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Host {
+    /// The destination, as `ssh` takes it.
+    pub ssh: String,
+    #[serde(default)]
+    pub options: Vec<String>,
+    #[serde(default)]
+    pub targets: Vec<Triple>,
+    #[serde(default)]
+    pub steps: Steps,
+    /// Where builder keeps its files there.
+    pub folder: Option<String>,
+    /// Folders to put first on its `PATH`.
+    #[serde(default)]
+    pub path: Vec<String>,
+}
+
+/// Which steps of its targets a host takes.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Steps {
+    #[default]
+    All,
+    /// Those that run the target's programs.
+    Run,
 }
 
 /// With `username`, the secret is its password; without, a bearer token.
@@ -61,7 +112,7 @@ impl Settings {
             });
         }
         // The lines of this file may hold passwords, so errors do not show them.
-        let read = yaml::read(&file).and_then(|node| node.decode());
+        let read = yaml::read(&file).and_then(|node| node.decode::<Self>()?.checked(&node));
         Ok(Self {
             file,
             ..read.map_err(|error| Error {
@@ -69,6 +120,35 @@ impl Settings {
                 ..error
             })?
         })
+    }
+
+    /// Refuses what no single key can show to be wrong.
+    fn checked(self, root: &yaml::Node) -> Result<Self> {
+        let error = |keys: [&str; 3], message: String| {
+            let node = keys
+                .iter()
+                .fold(root, |node, key| node.get(key).unwrap_or(node));
+            Err(node.place.error(message))
+        };
+        for (name, slot) in &self.slots {
+            if let Some(device) = slot.devices.iter().find(|device| !device.has_root()) {
+                let message = format!("the device {} must be an absolute path", device.display());
+                return error(["slots", name, "devices"], message);
+            }
+        }
+        let mut taken = BTreeMap::new();
+        for (name, host) in &self.hosts {
+            for target in &host.targets {
+                if let Some(other) = taken.insert((target, host.steps == Steps::Run), name)
+                    && other != name
+                {
+                    let message =
+                        format!("the host `{other}` already takes these steps of {target}");
+                    return error(["hosts", name, "targets"], message);
+                }
+            }
+        }
+        Ok(self)
     }
 
     /// A path typed in the settings. Relative ones start at the file's folder.

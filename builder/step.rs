@@ -15,6 +15,12 @@ const ROOT: char = '\0';
 /// The folder, under the root, of the scripts that start a step.
 pub const SCRIPTS: &str = "step";
 
+const LAUNCH: &str = include_str!("launch.sh");
+
+/// A variable that a command declares, empty, to learn the root of its lane's steps on the host that
+/// runs the product. It stays empty where that is the command's own root.
+pub const PRODUCT_ROOT: &str = "PRODUCT_ROOT";
+
 /// A path under the step's root, for use in `Command::env`.
 pub fn path(relative: &str) -> String {
     format!("{ROOT}/{relative}")
@@ -84,6 +90,9 @@ pub struct Command {
     pub writable: Option<String>,
     /// Folders under the root that start empty, and together make the output tree.
     pub outputs: BTreeSet<String>,
+    /// Whether it runs the target's programs. That decides its platform, and so is not in the key itself.
+    #[serde(skip)]
+    pub runs_product: bool,
 }
 
 impl Command {
@@ -116,21 +125,26 @@ pub struct Step {
 
 impl Step {
     pub fn key(&self) -> Result<StepKey> {
-        Sha256::of_json(&(self, self.launcher())).map(StepKey)
+        Sha256::of_json(&(self, self.variables() + LAUNCH)).map(StepKey)
     }
 
     /// The content of the `SCRIPTS` folder. A runner lays this and the inputs out under one root,
     /// and runs `bash step/launch.sh` there with `JOBS` set. Arguments replace `main.sh`.
     pub fn scripts(&self, store: &Store) -> Result<TreeId> {
         let mut tree = TreeBuilder::new(store);
-        tree.file("launch.sh", self.launcher(), false)?;
+        // Slots only delay a step, so their commands are not in its key.
+        let with_slots = self.variables() + "PATH=$PATH:$BUILDER_ROOT/step/queue\n" + LAUNCH;
+        tree.file("launch.sh", with_slots, false)?;
+        for name in ["queue/builder", "queue/slot"] {
+            tree.file(name, include_str!("slot.sh"), true)?;
+        }
         for (name, content) in &self.command.files {
             tree.file(name, content, content.starts_with("#!"))?;
         }
         tree.finish()
     }
 
-    fn launcher(&self) -> String {
+    fn variables(&self) -> String {
         let Command {
             image,
             image_env,
@@ -147,7 +161,7 @@ impl Step {
         let outputs: Vec<String> = outputs.iter().map(|folder| quote(folder)).collect();
         let start = quote(writable.as_deref().unwrap_or("work"));
         let _ = writeln!(script, "outputs=({})\nstart={start}", outputs.join(" "));
-        script + include_str!("launch.sh")
+        script
     }
 }
 

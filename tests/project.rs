@@ -17,6 +17,8 @@ pub const HOST: &str = if cfg!(target_arch = "aarch64") {
 pub struct Project {
     folder: TempDir,
     pub store: PathBuf,
+    /// Further variables of `builder` and `sh`.
+    pub env: Vec<(&'static str, String)>,
 }
 
 /// Tests share one store for the sake of its images. A nonce keeps their steps apart.
@@ -35,6 +37,7 @@ impl Project {
                 .tempdir()
                 .unwrap(),
             store: shared_store(),
+            env: Vec::new(),
         };
         project.settings("");
         project
@@ -119,6 +122,7 @@ impl Project {
             .current_dir(self.folder.path())
             .stdin(Stdio::null());
         command
+            .envs(self.env.iter().cloned())
             .env("BUILDER_HOME", &self.store)
             .env("BUILDER_CONFIG", self.path("config.yaml"));
         command

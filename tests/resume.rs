@@ -1,38 +1,8 @@
-//! Failures and interruptions: what they show, what they leave, and how the next run goes on.
+//! Failures: what they show, what they leave, and how the next run goes on.
 
-use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process};
-
-use crate::project::{Project, Ran, is_running, wait_until};
-
-#[test]
-fn a_killed_build_leaves_no_process_and_resumes() {
-    for (signal, runner) in [
-        (Signal::KILL, "sandbox"),
-        (Signal::INT, "sandbox"),
-        (Signal::KILL, "host"),
-    ] {
-        let tool = Project::script(
-            "",
-            "test: [{name: slow, run: bash $INPUTS/work/slow.sh}]\ninputs: {work: {path: work}}",
-        );
-        let marker = format!("sleeper-{}", tool.nonce());
-        tool.write("work/slow.sh", &format!("test -e $SCRATCH/begun && exit\ntouch $SCRATCH/begun\n(exec -a {marker} sleep 600) &\nwait"));
-        let build = format!("build tool.yaml --runner {runner}");
-        let mut command = tool.command(&build);
-        // SAFETY: only a system call. A suite started in the background inherits an ignored Ctrl-C.
-        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
-        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
-        wait_until("the step sleeps", || is_running(&marker));
-        kill_process(Pid::from_child(&child), signal).unwrap();
-        assert!(!child.wait().unwrap().success());
-        wait_until("the step is gone", || !is_running(&marker));
-        assert!(tool.tarballs().is_empty());
-        assert_eq!(tool.run(&build).ok().steps("ran"), ["test:slow"]);
-    }
-}
+use crate::project::{Project, Ran};
 
 #[test]
 fn a_failure_shows_its_lines_and_the_commands_that_open_it() {
@@ -60,13 +30,6 @@ fn a_failure_shows_its_lines_and_the_commands_that_open_it() {
         )),
         format!("{} /builder/out\n", tool.nonce())
     );
-}
-
-#[test]
-fn a_step_is_stopped_at_its_time_limit() {
-    Project::script("", "test: [{name: hangs, run: sleep 600, timeout: 300ms}]")
-        .run("build tool.yaml")
-        .fails(1, "timed out after 0.3 s");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod compare;
 mod completions;
 mod doctor;
 mod evidence;
+mod image;
 mod init;
 mod inspect;
 mod keygen;
@@ -24,6 +25,7 @@ mod setup;
 mod shell;
 mod sign;
 mod site;
+mod slot;
 mod table;
 mod vendor;
 mod verify;
@@ -70,6 +72,8 @@ enum Command {
     Vendor(vendor::Args),
     Logs(logs::Args),
     Shell(shell::Args),
+    Slot(slot::Args),
+    Image(image::Args),
     Cache(cache::Args),
     Doctor(doctor::Args),
     Schema(schema::Args),
@@ -97,6 +101,8 @@ impl Command {
             Self::Vendor(args) => args.run(out),
             Self::Logs(args) => args.run(out),
             Self::Shell(args) => args.run(out),
+            Self::Slot(args) => args.run(out),
+            Self::Image(args) => args.run(out),
             Self::Cache(args) => args.run(out),
             Self::Doctor(args) => args.run(out),
             Self::Schema(args) => args.run(out),

@@ -22,7 +22,7 @@ pub struct RecipeArgs {
     /// Turn an option on or off, or override a key, as in `optimize.pgo=false` (repeatable)
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
-    /// Where steps run [default: sandbox]
+    /// Where steps run: sandbox, docker, host or ssh:NAME [default: sandbox]
     #[arg(long)]
     runner: Option<runner::Choice>,
     /// The cores to use [default: all]
@@ -49,7 +49,7 @@ impl RecipeArgs {
             &store,
         )?;
         recipe.use_vendor(self.vendor, &store)?;
-        let runners = Runners::new(&store, self.runner);
+        let runners = Runners::new(&store, &settings, self.runner)?;
         let jobs = self.jobs.map_or_else(cores, NonZeroUsize::get);
         let executor = Executor {
             store: &store,

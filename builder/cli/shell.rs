@@ -5,6 +5,7 @@ use super::logs::StepArgs;
 use crate::error::Result;
 use crate::progress;
 use crate::runner::{Choice, Job, Runners};
+use crate::settings::Settings;
 use crate::store::Store;
 
 /// Open a shell where a step starts, with its inputs and variables
@@ -23,7 +24,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let store = Store::open_default()?;
-        let attempt = self.step.find(&store)?;
+        let (settings, mut attempt) = (Settings::load()?, self.step.find(&store)?);
+        attempt.step.command.runs_product = attempt.runs_product;
         progress::note(format_args!(
             "In `{}` for {}. Changes are thrown away. To run the step: bash -e \"$BUILDER_ROOT/step/main.sh\"",
             attempt.name, attempt.target
@@ -35,9 +37,11 @@ impl Args {
             scratch: None,
             lane: &attempt.lane,
             tick: &|| {},
+            desk: None,
+            devices: &[],
         };
-        let status = Runners::new(&store, self.runner)
-            .place(&attempt.step.command)?
+        let status = Runners::new(&store, &settings, self.runner)?
+            .runner(attempt.target, &attempt.step.command)
             .shell(&job)?;
         out.status = u8::try_from(status).unwrap_or(1);
         Ok(())

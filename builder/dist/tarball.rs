@@ -1,14 +1,11 @@
 //! Writes a tree as a `.tar.xz` whose bytes depend on the tree alone.
 
-use std::io::{self, Write};
-
 use liblzma::stream::{Check, MtStreamBuilder};
 use liblzma::write::XzEncoder;
-use tar::{EntryType, Header};
 
 use crate::error::{Context, Error, Result};
 use crate::fetch::archive;
-use crate::store::{Digest, EPOCH, Entry, Store, TreeId};
+use crate::store::{Digest, Store, TarWriter, TreeId};
 
 const LEVEL: u32 = 6;
 /// What `xz -6 -T0` uses. At a fixed block size, the number of threads does not change the bytes.
@@ -24,13 +21,9 @@ pub fn write(store: &Store, tree: TreeId, top: &str, threads: usize) -> Result<D
         .threads(threads)
         .encoder()?;
     store.put_with(false, |out| {
-        let mut tar = tar::Builder::new(XzEncoder::new_stream(out, stream));
-        append(store, &mut tar, top, &Entry::Dir(tree))?;
-        for (path, entry) in store.walk(tree)? {
-            append(store, &mut tar, &format!("{top}/{path}"), &entry)
-                .context(|| format!("packing {path}"))?;
-        }
-        tar.into_inner()?.finish()?;
+        let mut tar = TarWriter::new(store, XzEncoder::new_stream(out, stream));
+        tar.tree(top, tree)?;
+        tar.finish()?.finish()?;
         Ok(())
     })
 }
@@ -44,49 +37,10 @@ pub fn read(store: &Store, tarball: Digest, name: &str) -> Result<TreeId> {
     )
 }
 
-fn append(
-    store: &Store,
-    tar: &mut tar::Builder<impl Write>,
-    path: &str,
-    entry: &Entry,
-) -> Result<()> {
-    let header = |kind: EntryType, mode: u32, size: u64| {
-        let mut header = Header::new_gnu();
-        header.set_entry_type(kind);
-        header.set_mode(mode);
-        header.set_size(size);
-        header.set_mtime(EPOCH);
-        header.set_uid(0);
-        header.set_gid(0);
-        header
-    };
-    match entry {
-        Entry::Dir(_) => tar.append_data(
-            &mut header(EntryType::Directory, 0o755, 0),
-            format!("{path}/"),
-            io::empty(),
-        )?,
-        Entry::Link(target) => {
-            tar.append_link(&mut header(EntryType::Symlink, 0o777, 0), path, target)?
-        }
-        &Entry::File { digest, executable } => {
-            let mut header = header(
-                EntryType::Regular,
-                if executable { 0o755 } else { 0o644 },
-                digest.size,
-            );
-            store.read_with(digest, |content| {
-                Ok(tar.append_data(&mut header, path, content)?)
-            })?;
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::TreeBuilder;
+    use crate::store::{Entry, TreeBuilder};
 
     /// Other bytes here mean that no earlier release can be rebuilt bit for bit.
     #[test]

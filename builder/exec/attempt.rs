@@ -10,7 +10,7 @@ use super::Node;
 use crate::error::{Context, Error, Result};
 use crate::recipe::Triple;
 use crate::step::{Step, StepKey};
-use crate::store::{Sha256, Store};
+use crate::store::Store;
 
 #[derive(Serialize, Deserialize)]
 pub struct Attempt {
@@ -19,6 +19,9 @@ pub struct Attempt {
     pub target: Triple,
     pub step: Step,
     pub lane: String,
+    /// `Command::runs_product`, which the step's JSON leaves out.
+    #[serde(default)]
+    pub runs_product: bool,
     started: SystemTime,
 }
 
@@ -26,13 +29,14 @@ impl Attempt {
     /// Records the attempt, and gives its empty log.
     pub(super) fn begin(store: &Store, node: &Node, step: &Step) -> Result<(Self, File)> {
         let key = step.key()?;
-        let lane = node.lane.as_ref().map_or(key.0, Sha256::of).short();
+        let lane = node.lane_name().unwrap_or_else(|| key.0.short());
         let attempt = Self {
             key,
             name: node.name.clone(),
             target: node.target,
             step: step.clone(),
             lane,
+            runs_product: step.command.runs_product,
             started: SystemTime::now(),
         };
         store.set_record("attempts", key.0, &attempt)?;

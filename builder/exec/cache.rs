@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Action, Executor, Graph, Load, Node};
 use crate::error::Result;
+use crate::runner::Runner;
 use crate::step::{Command, Inputs, Step, StepKey};
 use crate::store::{Sha256, Store, TreeId};
 
@@ -29,19 +30,22 @@ pub(super) struct Keyed {
 }
 
 impl Executor<'_> {
-    pub(super) fn place(&self, command: &Command, inputs: &Inputs) -> Result<Step> {
-        Ok(Step {
-            platform: self.runners.place(command)?.platform()?,
-            command: command.clone(),
-            inputs: inputs.clone(),
-        })
+    pub(super) fn place(
+        &self,
+        node: &Node,
+        command: &Command,
+        inputs: &Inputs,
+    ) -> Result<(&dyn Runner, Step)> {
+        let lane = node.lane_name();
+        self.runners
+            .place(node.target, command, inputs, lane.as_deref())
     }
 
     pub(super) fn key(&self, node: &Node, inputs: &Inputs) -> Result<Keyed> {
         match &node.action {
             Action::Run(command) => {
-                let step = self.place(command, inputs)?;
-                let mut description = serde_json::to_value(command)?;
+                let (_, step) = self.place(node, command, inputs)?;
+                let mut description = serde_json::to_value(&step.command)?;
                 description["inputs"] = json!(inputs);
                 description["platform"] = json!(step.platform);
                 Ok(Keyed {
@@ -50,7 +54,9 @@ impl Executor<'_> {
                 })
             }
             Action::Task(task) => {
-                let machine = (node.load == Load::Alone).then(machine);
+                let machine = (node.load == Load::Alone)
+                    .then(|| self.runners.machine(node.target))
+                    .transpose()?;
                 let description =
                     json!({"task": task.identity(), "inputs": inputs, "machine": machine});
                 Ok(Keyed {
@@ -60,16 +66,6 @@ impl Executor<'_> {
             }
         }
     }
-}
-
-fn machine() -> String {
-    #[cfg(unix)]
-    return rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned();
-    #[cfg(not(unix))]
-    return std::env::var("COMPUTERNAME").unwrap_or_default();
 }
 
 pub(super) fn lookup(store: &Store, key: StepKey) -> Option<Finished> {

@@ -2,14 +2,18 @@
 
 use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use super::scratch::Scratch;
-use super::{Attempt, Executor, Exit, Node, failure};
-use crate::error::{Context as _, Error, Result};
+use super::{Attempt, Executor, Exit, Node, failure, slots};
+use crate::error::{Context as _, Error, Kind, Result};
 use crate::progress::{self, Activity};
-use crate::runner::{Job, Outcome};
+use crate::runner::{Job, Outcome, Runner};
 use crate::step::{Command, Inputs, Step};
 use crate::store::{Store, TreeId, files};
+
+/// The seconds before each further attempt after a dropped connection.
+const PAUSES: [u64; 3] = [1, 3, 9];
 
 /// What a node has to say beside its output.
 #[derive(Default)]
@@ -51,14 +55,14 @@ impl Context<'_> {
 
     /// Runs a step, past the cache. A task may run any number.
     pub fn run(&self, command: &Command, inputs: &Inputs) -> Result<TreeId> {
-        let step = &self.executor.place(command, inputs)?;
+        let (runner, step) = &self.executor.place(self.node, command, inputs)?;
         self.notes().used_host |= !step.platform.is_isolated();
         let mut tries_left = self.node.retry.as_ref().map_or(0, |retry| retry.times);
         loop {
-            let (attempt, outcome) = self.attempt(step)?;
+            let (attempt, outcome) = self.despite_drops(|| self.attempt(*runner, step))?;
             let status = match outcome {
                 Outcome::Done(output) => return Ok(output),
-                Outcome::Exited(status) => describe(status),
+                Outcome::Exited(status) => failure::describe(status),
                 Outcome::TimedOut => format!(
                     "timed out after {}",
                     progress::duration(self.executor.limit(self.node).unwrap_or_default())
@@ -70,8 +74,7 @@ impl Context<'_> {
             {
                 Some(cause) => {
                     tries_left -= 1;
-                    progress::note(format_args!("  retry {}: {cause}", self.node.label()));
-                    self.notes().retries.push(cause);
+                    self.note_retry(cause);
                     files::remove_tree(&attempt.scratch(self.store))?;
                 }
                 None => {
@@ -82,10 +85,14 @@ impl Context<'_> {
                         },
                         log: attempt.log(self.store),
                     });
-                    let bare = status.split(" (").next().unwrap_or_default();
                     let summary =
-                        failure::summarize(&attempt.log(self.store), bare, &self.node.hints)?;
-                    let error = Error::failed(&status).excerpt(summary.excerpt);
+                        failure::summarize(&attempt.log(self.store), &status, &self.node.hints)?;
+                    let retried = match self.notes().retries.len() {
+                        0 => String::new(),
+                        count => format!(", in the last of {} tries", count + 1),
+                    };
+                    let error =
+                        Error::failed(format!("{status}{retried}")).excerpt(summary.excerpt);
                     return Err(summary
                         .advice
                         .into_iter()
@@ -96,7 +103,27 @@ impl Context<'_> {
         }
     }
 
-    fn attempt(&self, step: &Step) -> Result<(Attempt, Outcome)> {
+    fn note_retry(&self, cause: String) {
+        progress::note(format_args!("  retry {}: {cause}", self.node.label()));
+        self.notes().retries.push(cause);
+    }
+
+    /// Repeats an attempt whose connection broke. The scratch folder stays, so the step can go on.
+    fn despite_drops<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        for seconds in PAUSES {
+            match attempt() {
+                Err(error) if error.kind == Kind::Dropped => self.note_retry(error.message),
+                other => return other,
+            }
+            std::thread::sleep(Duration::from_secs(seconds));
+        }
+        attempt().map_err(|error| match error.kind {
+            Kind::Dropped => error.help("finished steps are kept: run the command again"),
+            _ => error,
+        })
+    }
+
+    fn attempt(&self, runner: &dyn Runner, step: &Step) -> Result<(Attempt, Outcome)> {
         let (attempt, log) = Attempt::begin(self.store, self.node, step)?;
         let (scratch, log_path) = (attempt.scratch(self.store), attempt.log(self.store));
         fs::create_dir_all(&scratch).at(&scratch)?;
@@ -105,6 +132,7 @@ impl Context<'_> {
                 .into_iter()
                 .for_each(|line| self.activity.status(line))
         };
+        let settings = self.executor.settings;
         let job = Job {
             step,
             cores: self.cores,
@@ -112,12 +140,10 @@ impl Context<'_> {
             scratch: Some(self.scratch.map_or(&scratch, |shared| &shared.folder)),
             lane: &attempt.lane,
             tick: &tick,
+            desk: Some(&slots::Tickets::new(settings, self.node)),
+            devices: &slots::devices(settings, self.node, &step.command),
         };
-        let outcome = self
-            .executor
-            .runners
-            .place(&step.command)?
-            .run(&job, &log)?;
+        let outcome = runner.run(&job, &log)?;
         if matches!(outcome, Outcome::Done(_)) {
             files::remove_tree(&scratch)?;
         }
@@ -141,18 +167,4 @@ impl Context<'_> {
         })?;
         Ok(cause)
     }
-}
-
-fn describe(status: i32) -> String {
-    let signal = match status.wrapping_sub(128) {
-        4 => " (SIGILL)",
-        6 => " (SIGABRT)",
-        8 => " (SIGFPE)",
-        9 => " (SIGKILL)",
-        11 => " (SIGSEGV)",
-        13 => " (SIGPIPE)",
-        15 => " (SIGTERM)",
-        _ => "",
-    };
-    format!("exit status {status}{signal}")
 }

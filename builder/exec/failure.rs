@@ -20,10 +20,53 @@ const LINES_AFTER_ERROR: usize = 3;
 
 /// Signs, with their advice.
 const CAUSES: &[(&str, &str)] = &[
-    ("No space left on device", "the disk is full"),
     (
-        r"(?i)out of memory|cannot allocate memory|^exit status 137$",
+        "No space left on device|Disk quota exceeded|not enough space on the disk",
+        "the disk is full",
+    ),
+    (
+        r"(?i)out of memory|cannot allocate memory|memory allocation of \d+ bytes failed|std::bad_alloc|^exit status 137$|signal: 9, SIGKILL|unable to execute command: Killed|Killed signal terminated|c0000017|c000012d",
         "memory probably ran out; fewer `--jobs` need less",
+    ),
+    (
+        r"^exit status (134|135|136|139)$|signal: (6|7|8|11), SIG",
+        "a signal ended a program: it crashed or aborted; if that is known to come and go, `retry` repeats an entry",
+    ),
+    (
+        r"^exit status 132$|Illegal instruction|(?i:c000001d)",
+        "a program met a trap, or an instruction that this processor lacks; look for `-march` or `target-cpu`",
+    ),
+    (
+        r"^exit status (129|130|143)$",
+        "a signal from outside ended the step; run the command again",
+    ),
+    (
+        r"(?i)\b(0x)?c0000005\b|\b3221225477\b|-1073741819\b",
+        "0xc0000005 is Windows' access violation",
+    ),
+    (
+        r"(?i)\b(0x)?c0000374\b|\b3221226356\b|-1073740940\b",
+        "0xc0000374 is Windows' heap corruption: memory that one C runtime allocated and another freed is one cause",
+    ),
+    (
+        r"(?i)\b(0x)?c0000409\b|\b3221226505\b|-1073740791\b",
+        "0xc0000409 is Windows' fast failure: an abort, or a stack buffer overrun",
+    ),
+    (
+        r"(?i)\b(0x)?c00000fd\b|\b3221225725\b|-1073741571\b",
+        "0xc00000fd is Windows' stack overflow; the main thread has 1 MiB unless the linker is told otherwise",
+    ),
+    (
+        r"(?i)\b(0x)?c00(00135|00139|0007b)\b|\b32212(25781|25785|25595)\b|-10737415(15|11)\b",
+        "Windows could not load the program: a DLL is missing, too old, or for another processor",
+    ),
+    (
+        r"mismatch detected for 'RuntimeLibrary'|LNK4098|(undefined|unresolved external) symbol.*(__imp__?|__declspec\(dllimport\) _?)(str|mem|wcs|malloc|free|getenv|f?printf|fopen)",
+        "C runtimes are mixed: some objects want the static one (/MT), others the DLL (/MD); `builder inspect` shows each file's",
+    ),
+    (
+        r"version `(GLIBC|GLIBCXX|CXXABI)_[0-9.]+' not found",
+        "the program needs a newer C or C++ runtime than is there; build against an older one with `sysroot`",
     ),
     (
         r"^exit status 141$",
@@ -42,7 +85,7 @@ const CAUSES: &[(&str, &str)] = &[
         "a step writes only to its starting folder, `$OUT`, `$HOME` and `/tmp`",
     ),
     (
-        r"raw profile version mismatch|unsupported instrumentation profile format version",
+        r"raw profile version mismatch|Runtime and instrumentation version mismatch|unsupported instrumentation profile format version",
         "the profile was written by another LLVM version than the one that reads it",
     ),
     (
@@ -91,7 +134,11 @@ pub fn summarize(log: &Path, status: &str, hints: &[Hint]) -> Result<Summary> {
         .chain(CAUSES.iter().copied())
         .collect();
     let signs = RegexSet::new(causes.iter().map(|cause| cause.0))?;
-    let mut seen: std::collections::BTreeSet<usize> = signs.matches(status).into_iter().collect();
+    let bare = [status.split(" (").next().unwrap_or_default(), status];
+    let mut seen: std::collections::BTreeSet<usize> = bare
+        .into_iter()
+        .flat_map(|part| signs.matches(part))
+        .collect();
     let (mut errors, mut tail) = (Vec::new(), VecDeque::new());
     let (mut number, mut following) = (0_usize, 0);
     each_line(log, |line| {
@@ -144,6 +191,25 @@ pub fn summarize(log: &Path, status: &str, hints: &[Hint]) -> Result<Summary> {
     })
 }
 
+/// An exit status, with the signal or the Windows status code that it stands for.
+pub fn describe(status: i32) -> String {
+    let signal = match status.wrapping_sub(128) {
+        1 => " (SIGHUP)",
+        2 => " (SIGINT)",
+        4 => " (SIGILL)",
+        5 => " (SIGTRAP)",
+        6 => " (SIGABRT)",
+        8 => " (SIGFPE)",
+        9 => " (SIGKILL)",
+        11 => " (SIGSEGV)",
+        13 => " (SIGPIPE)",
+        15 => " (SIGTERM)",
+        _ if status < 0 => &format!(" ({status:#x})"),
+        _ => "",
+    };
+    format!("exit status {}{signal}", status.cast_unsigned())
+}
+
 /// The newest line of a log that is still being written.
 pub fn last_line(log: &Path) -> Option<String> {
     let mut file = File::open(log).ok()?;
@@ -163,6 +229,55 @@ pub fn last_line(log: &Path) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_usual_causes_are_named() {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let heap_corruption = 0xc000_0374_u32.cast_signed();
+        assert_eq!(
+            describe(heap_corruption),
+            "exit status 3221226356 (0xc0000374)"
+        );
+        for (status, line, cause) in [
+            (137, "", "memory probably ran out"),
+            (
+                1,
+                "clang: error: unable to execute command: Killed",
+                "memory probably ran out",
+            ),
+            (139, "", "a signal ended a program"),
+            (heap_corruption, "", "heap corruption"),
+            (
+                101,
+                "(exit code: 0xc0000005, STATUS_ACCESS_VIOLATION)",
+                "access violation",
+            ),
+            (
+                1,
+                "lld-link: error: undefined symbol: __declspec(dllimport) _stricmp",
+                "C runtimes are mixed",
+            ),
+            (
+                1,
+                "./a: /lib/libc.so.6: version `GLIBC_2.38' not found",
+                "newer C or C++ runtime",
+            ),
+            (
+                1,
+                "warning: a.profraw: raw profile version mismatch",
+                "another LLVM version",
+            ),
+        ] {
+            std::fs::write(&log, line).unwrap();
+            let advice = summarize(log.path(), &describe(status), &[])
+                .unwrap()
+                .advice;
+            assert!(
+                matches!(&advice[..], [only] if only.contains(cause)),
+                "{line}: {advice:?}"
+            );
+        }
+    }
 
     #[test]
     fn an_early_error_is_not_drowned_by_what_follows() {

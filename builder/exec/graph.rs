@@ -1,13 +1,13 @@
 //! The graph that `plan` makes and the executor carries out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::Context;
 use crate::error::Result;
-use crate::recipe::{Retry, Triple};
+use crate::recipe::{Name, Retry, Triple};
 use crate::step::{Command, Inputs};
-use crate::store::{Store, TreeId};
+use crate::store::{Sha256, Store, TreeId};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(pub(super) usize);
@@ -75,6 +75,8 @@ pub struct Node {
     pub lane: Option<String>,
     pub timeout: Option<Duration>,
     pub retry: Option<Retry>,
+    /// It runs while holding a place in each.
+    pub slots: BTreeSet<Name>,
     pub guard: Option<Guard>,
     pub hints: Vec<Hint>,
 }
@@ -91,6 +93,7 @@ impl Node {
             lane: None,
             timeout: None,
             retry: None,
+            slots: BTreeSet::new(),
             guard: None,
             hints: Vec::new(),
         }
@@ -139,6 +142,11 @@ impl Node {
     pub fn compiles(&self) -> bool {
         self.lane.is_some()
             && matches!(&self.action, Action::Run(command) if command.writable.is_some())
+    }
+
+    /// The lane as a file name.
+    pub fn lane_name(&self) -> Option<String> {
+        self.lane.as_ref().map(|lane| Sha256::of(lane).short())
     }
 
     /// The name with its target, where that is not this machine's.

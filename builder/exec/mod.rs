@@ -10,6 +10,7 @@ mod probing;
 mod results;
 mod schedule;
 mod scratch;
+pub mod slots;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError, mpsc};
@@ -207,6 +208,10 @@ impl Executor<'_> {
             node.load == Load::Alone,
             &node.label(),
         )?;
+        // In one order, and after the machine: a step that holds that may ask for a slot from inside.
+        let tickets = (node.slots.iter())
+            .map(|slot| slots::Ticket::new(self.settings, slot, &node.label()).wait());
+        let _places = tickets.collect::<Result<Vec<_>>>()?;
         let activity = Activity::start(node.label());
         let passed = self
             .execute((graph, node), inputs, cores, &activity, result)

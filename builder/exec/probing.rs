@@ -101,7 +101,7 @@ impl Executor<'_> {
     ) -> Result<Option<Scratch>> {
         match (self.probing, &node.action) {
             (Some(probing), Action::Run(command)) if node.compiles() => {
-                let step = self.place(command, inputs)?;
+                let (_, step) = self.place(node, command, inputs)?;
                 probing
                     .scratches
                     .take(self.store, (graph, node), &step, probing.incremental)

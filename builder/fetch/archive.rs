@@ -49,7 +49,7 @@ pub(super) fn unpack_part(store: &Store, archive: Digest, scope: &Scope) -> Resu
         Some((_, inner)) if inner.contains('/') => scope.touches(inner) || scope.touches(path),
         _ => true,
     };
-    let untar = || store.read_with(archive, |blob| read_tar_part(store, blob, is_wanted));
+    let untar = || store.read_with(archive, |blob| read_tar_part(store, blob, None, is_wanted));
     // A hard link to a member that was left out ends here, and so does a file that is no tar.
     match store.quick_memo(&("unpack-part", 1, archive, scope), untar) {
         Ok(tree) => Ok(Some(tree)),
@@ -167,13 +167,19 @@ impl<R: Read> Read for Rationed<'_, R> {
 }
 
 /// Reads a tar archive, compressed or not.
-pub(super) fn read_tar(store: &Store, reader: impl Read) -> Result<TreeId> {
-    read_tar_part(store, reader, |_| true)
+pub fn read_tar(store: &Store, reader: impl Read) -> Result<TreeId> {
+    read_tar_part(store, reader, None, |_| true)
+}
+
+/// Reads a layer of a container image. Its names may start with `/`, and its hard links may lead `below`.
+pub fn read_layer(store: &Store, reader: impl Read, below: TreeId) -> Result<TreeId> {
+    read_tar_part(store, reader, Some(below), |_| true)
 }
 
 fn read_tar_part(
     store: &Store,
     reader: impl Read,
+    below: Option<TreeId>,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<TreeId> {
     let granted = Cell::new(MAX_HEADER_BYTES);
@@ -184,7 +190,10 @@ fn read_tar_part(
     for member in archive.entries()? {
         let mut member = member.context(|| "the archive is damaged")?;
         let (kind, size) = (member.header().entry_type(), member.size());
-        let path = unpacked.admit(&member.path_bytes(), size)?;
+        let mut path = unpacked.admit(&member.path_bytes(), size)?;
+        if below.is_some() {
+            path.insert_str(0, "./");
+        }
         granted.set(size + MAX_HEADER_BYTES);
         let target = text(&member.link_name_bytes().unwrap_or_default())?;
         let entry = if !is_wanted(&join(&path, "")) {
@@ -195,7 +204,11 @@ fn read_tar_part(
         } else if kind.is_symlink() {
             Some(Entry::Link(target))
         } else if kind.is_hard_link() {
-            let same = linkable.get(&join(&target, "")).cloned();
+            let lower = below.map(|tree| store.lookup(tree, &target)).transpose()?;
+            let same = linkable
+                .get(&join(&target, ""))
+                .cloned()
+                .or(lower.flatten());
             Some(same.ok_or_else(|| {
                 Error::failed(format!(
                     "`{path}` is a hard link to `{target}`, which is not in the archive"

@@ -78,6 +78,10 @@ impl Lock {
         &self.path
     }
 
+    pub fn is_frozen(&self) -> bool {
+        self.mode == LockMode::Frozen
+    }
+
     pub fn is_updating(&self) -> bool {
         matches!(self.mode, LockMode::Update(_))
     }

@@ -4,14 +4,16 @@
 pub mod archive;
 pub mod crates;
 pub mod debian;
+pub mod docker_config;
 mod folder;
 pub mod git;
 mod lock;
 mod patch;
+pub mod registry;
 mod retry;
 mod scope;
 mod url;
-mod vendored;
+pub mod vendored;
 mod web;
 
 use std::path::Path;

@@ -122,7 +122,7 @@ impl<'a> Web<'a> {
     }
 
     /// Stores a body. A fault in reading is worth another attempt, and one in writing is not.
-    fn keep(&self, mut body: impl Read) -> Result<Digest, Failure> {
+    pub(super) fn keep(&self, mut body: impl Read) -> Result<Digest, Failure> {
         let mut cut = false;
         let stored = self.store.put_with(false, |out| {
             let (mut buffer, mut size) = (vec![0; 128 << 10], 0);
@@ -144,7 +144,7 @@ impl<'a> Web<'a> {
         })
     }
 
-    fn client(&self) -> Result<&Client> {
+    pub(super) fn client(&self) -> Result<&Client> {
         let made = self.client.get_or_init(|| {
             let builder = Client::builder()
                 .user_agent(concat!("builder/", env!("CARGO_PKG_VERSION")))

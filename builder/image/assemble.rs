@@ -16,7 +16,7 @@ use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
 /// The top folders that are links to their namesakes in `/usr`.
 const MERGED: [&str; 6] = ["bin", "sbin", "lib", "lib32", "lib64", "libx32"];
 
-const FILES: [(&str, &str); 3] = [
+pub const FILES: [(&str, &str); 3] = [
     (
         "etc/passwd",
         "root:x:0:0:root:/root:/bin/sh\nbuilder:x:1000:1000:builder:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
@@ -88,11 +88,14 @@ fn overlay(store: &Store, packages: &[Deb], layout: &Layout) -> Result<TreeId> {
     for (path, content) in FILES {
         root.file(path, content, false)?;
     }
-    let merged = root.finish()?;
-    let mut root = TreeBuilder::from_tree(store, merged);
-    for path in &layout.remove {
-        let path = real_place(store, merged, path)?;
-        if store.lookup(merged, &path)?.is_some() {
+    without(store, root.finish()?, &layout.remove)
+}
+
+pub fn without(store: &Store, tree: TreeId, paths: &[String]) -> Result<TreeId> {
+    let mut root = TreeBuilder::from_tree(store, tree);
+    for path in paths {
+        let path = real_place(store, tree, path)?;
+        if store.lookup(tree, &path)?.is_some() {
             root.remove(&path)?;
         }
     }
@@ -100,7 +103,12 @@ fn overlay(store: &Store, packages: &[Deb], layout: &Layout) -> Result<TreeId> {
 }
 
 /// Later links win: alternatives, then the tools of `path`, then the definition's own.
-fn with_links(store: &Store, tree: TreeId, packages: &[Deb], layout: &Layout) -> Result<TreeId> {
+pub fn with_links(
+    store: &Store,
+    tree: TreeId,
+    packages: &[Deb],
+    layout: &Layout,
+) -> Result<TreeId> {
     let mut offered = Vec::new();
     for package in packages {
         let script = store.read_text(package.control, "postinst")?;
@@ -147,7 +155,7 @@ fn with_links(store: &Store, tree: TreeId, packages: &[Deb], layout: &Layout) ->
 }
 
 /// `path` with the links among its folders followed, as in `bin/sh` to `usr/bin/sh`.
-fn real_place(store: &Store, tree: TreeId, path: &str) -> Result<String> {
+pub fn real_place(store: &Store, tree: TreeId, path: &str) -> Result<String> {
     let Some((folder, name)) = path.rsplit_once('/') else {
         return Ok(path.to_owned());
     };

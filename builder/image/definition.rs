@@ -6,6 +6,7 @@ use std::path::Path;
 use include_dir::{Dir, include_dir};
 use serde::Serialize;
 
+use super::foreign::Foreign;
 use crate::error::{Error, Result, suggest};
 use crate::fetch::debian::{RELEASE, Selection};
 use crate::recipe::{Image, ImageDefinition};
@@ -19,6 +20,8 @@ const MAX_CHAIN: usize = 16;
 pub struct Definition {
     /// For people: `llvm`, or `llvm+flex`.
     pub name: String,
+    /// In place of Debian's packages.
+    pub foreign: Option<Foreign>,
     pub selection: Selection,
     pub layout: Layout,
     pub env: BTreeMap<String, String>,
@@ -38,10 +41,17 @@ impl Definition {
             Image::Named(name) => Self::named(name, folder, 0)?,
             Image::Defined(typed) => Self::of(typed, folder, 0)?,
         };
-        if definition.selection.packages.is_empty() && definition.selection.bare.is_empty() {
-            return Err(Error::usage("the image is empty").help("give it `from` or `packages`"));
+        let has_packages =
+            !definition.selection.packages.is_empty() || !definition.selection.bare.is_empty();
+        match (has_packages, &definition.foreign) {
+            (false, None) => Err(Error::usage("the image is empty")
+                .help("give it `from`, `packages`, `oci` or `nix`")),
+            (true, Some(_)) => Err(Error::usage(
+                "Debian's packages cannot be added to an `oci` or `nix` image",
+            )
+            .help("add them where that image is made")),
+            _ => Ok(definition),
         }
-        Ok(definition)
     }
 
     fn named(name: &str, folder: &Path, depth: usize) -> Result<Self> {
@@ -89,6 +99,9 @@ impl Definition {
                 ..Self::default()
             },
         };
+        if let Some((foreign, name)) = Foreign::of(typed, folder)? {
+            (all.foreign, all.name) = (Some(foreign), name.to_owned());
+        }
         let added = typed.packages.len() + typed.bare_packages.len();
         match typed.packages.first() {
             Some(only) if added == 1 => all.name += &format!("+{only}"),

@@ -1,9 +1,14 @@
 //! Makes the root file system that steps run in, from Debian's packages,
-//! without root, a daemon or a registry.
+//! an OCI image or a Nix flake. None of them needs root or a container engine.
 
 mod alternatives;
 mod assemble;
 mod definition;
+mod export;
+mod foreign;
+mod nar;
+mod nix;
+mod oci;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,6 +19,7 @@ use crate::fetch::debian::ARCHITECTURE;
 use crate::recipe::{Image, Package};
 use crate::store::{Sha256, TreeId};
 use definition::Definition;
+pub use export::export;
 
 const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/usr/sbin";
 
@@ -38,14 +44,11 @@ pub fn packages(image: &Image, folder: &Path) -> Result<Option<Vec<Package>>> {
     if image.is_host() {
         return Ok(None);
     }
-    let selection = Definition::read(image, folder)?.selection;
-    Ok(Some(
-        selection
-            .packages
-            .into_iter()
-            .chain(selection.bare)
-            .collect(),
-    ))
+    let Definition {
+        selection, foreign, ..
+    } = Definition::read(image, folder)?;
+    let packages = selection.packages.into_iter().chain(selection.bare);
+    Ok(foreign.is_none().then(|| packages.collect()))
 }
 
 pub fn prepare(image: &Image, folder: &Path, fetcher: &Fetcher<'_>) -> Result<Rootfs> {
@@ -57,26 +60,37 @@ pub fn prepare(image: &Image, folder: &Path, fetcher: &Fetcher<'_>) -> Result<Ro
         });
     }
     let definition = Definition::read(image, folder)?;
+    let made = match &definition.foreign {
+        Some(foreign) => foreign.prepare(&definition.layout, fetcher),
+        None => from_packages(&definition, fetcher),
+    };
+    let mut rootfs = made.context(|| format!("image {}", definition.name))?;
+    let first = definition
+        .layout
+        .path
+        .iter()
+        .map(|folder| format!("/{folder}:"));
+    let path = rootfs
+        .env
+        .entry("PATH".to_owned())
+        .or_insert_with(|| SYSTEM_PATH.to_owned());
+    path.insert_str(0, &first.collect::<String>());
+    rootfs.env.extend(definition.env);
+    Ok(rootfs)
+}
+
+fn from_packages(definition: &Definition, fetcher: &Fetcher<'_>) -> Result<Rootfs> {
     let selection = &definition.selection;
     let key = format!(
         "debian {} {ARCHITECTURE} {}",
         selection.release,
         Sha256::of_json(selection)?.short()
     );
-    let tree = fetcher
+    let pin = fetcher
         .lock
-        .pin("image", &key, || fetcher.debian.resolve(selection))
-        .and_then(|pin| assemble::assemble(fetcher, &definition, &pin.files))
-        .context(|| format!("image {}", definition.name))?;
-    let folders = definition
-        .layout
-        .path
-        .iter()
-        .map(|folder| format!("/{folder}:"));
-    let mut env = BTreeMap::from([("PATH".to_owned(), folders.collect::<String>() + SYSTEM_PATH)]);
-    env.extend(definition.env);
+        .pin("image", &key, || fetcher.debian.resolve(selection))?;
     Ok(Rootfs {
-        tree: Some(tree),
-        env,
+        tree: Some(assemble::assemble(fetcher, definition, &pin.files)?),
+        env: BTreeMap::new(),
     })
 }

@@ -125,6 +125,15 @@ impl Pipeline<'_> {
             profile: profile
                 .map(|output| ProfileUse::read(store, output))
                 .transpose()?,
+            retries: (built.steps_of(planned))
+                .filter_map(|(_, node, result)| Some((node, result.finished.as_ref()?)))
+                .flat_map(|(node, finished)| {
+                    finished
+                        .retries
+                        .iter()
+                        .map(|cause| [node.name.clone(), cause.clone()])
+                })
+                .collect(),
             steps: steps
                 .filter_map(|(_, node, result)| {
                     Some((node.name.clone(), result.finished.as_ref()?.seconds))

@@ -9,13 +9,16 @@ use crate::recipe::{Arch, BuildSystem, Package, Recipe, System, Target, Triple};
 
 impl Pipeline<'_> {
     pub fn reach(&self, triple: Triple) -> Reach {
-        Reach::of(triple)
+        match self.executor.runners.runs_elsewhere(triple) {
+            true => Reach::Native,
+            false => Reach::of(triple),
+        }
     }
 
     /// Looks only at the stages that `request` needs, and reports all that cannot work.
     pub fn check_stages(&self, recipe: &Recipe, target: &Target, request: &Request) -> Result<()> {
         let spec = &target.spec;
-        let tools = match self.executor.runners.use_images() && !spec.image.is_host() {
+        let tools = match self.executor.runners.use_images(target.triple) && !spec.image.is_host() {
             true => crate::image::packages(&spec.image, &recipe.folder)?
                 .map_or(Tools::Unknown, Tools::Packages),
             false => Tools::Host,
@@ -50,6 +53,12 @@ impl Pipeline<'_> {
             }));
         }
         if instruments {
+            // A host that only runs the programs lends no libraries to their build.
+            let reach = if matches!(tools, Tools::Host) {
+                reach
+            } else {
+                Reach::of(target.triple)
+            };
             errors.extend(no_profiler(target, reach, &tools).map(|(cause, advice)| {
                 let message = format!(
                     "PGO needs a profiler runtime for {}, and {cause}",
@@ -100,6 +109,7 @@ fn no_launcher(triple: Triple, reach: Reach, tools: &Tools) -> Option<String> {
         "qemu-x86_64"
     };
     let (image, programs) = match emulator {
+        Emulator::Rosetta => return None,
         Emulator::Qemu => ("aarch64", vec![qemu.to_owned(), format!("{qemu}-static")]),
         Emulator::Wine => (
             "windows",
@@ -108,7 +118,7 @@ fn no_launcher(triple: Triple, reach: Reach, tools: &Tools) -> Option<String> {
                 .to_vec(),
         ),
     };
-    let (name, [package, _]) = (emulator.name(), emulator.packages());
+    let (name, package) = (emulator.name(), emulator.packages().first()?);
     match tools {
         Tools::Host if !programs.iter().any(|program| is_installed(program)) => Some(format!(
             "install {name} on this machine; in Debian it is `{package}`"

@@ -118,7 +118,7 @@ impl Pipeline<'_> {
         };
         let sources = sources(target);
         let (rootfs, fetched) = std::thread::scope(|scope| {
-            let image = scope.spawn(|| match self.executor.runners.use_images() {
+            let image = scope.spawn(|| match self.executor.runners.use_images(target.triple) {
                 true => image::prepare(&target.spec.image, &recipe.folder, fetcher),
                 false => Ok(Rootfs {
                     tree: None,

@@ -7,6 +7,7 @@ use crate::dist::Profiles;
 use crate::error::Result;
 use crate::exec::{Input, Load, NodeId};
 use crate::recipe::{Arch, Target};
+use crate::step::PRODUCT_ROOT;
 
 /// rustc's own choice, except for `-icf=all`, which breaks programs that compare function
 /// addresses. Without BOLT's note the output is repeatable, and huge pages would pad it by megabytes.
@@ -85,7 +86,13 @@ pub fn rewrite(
 fn train(planner: &mut Planner, installed: &Input, selection: &Input) -> Result<Input> {
     let step = |planner: &Planner, name, script| {
         planner
-            .step(name, planner.command(script).output("OUT", "out"))
+            .step(
+                name,
+                planner
+                    .command(script)
+                    .var(PRODUCT_ROOT, "")
+                    .output("OUT", "out"),
+            )
             .input("selection", selection.clone())
     };
     let mut instrument = step(

@@ -170,6 +170,11 @@ fn node(planner: &mut Planner, sides: &[(&str, Input)], threshold: Option<f64>) 
         load: Load::Alone,
         timeout: None,
         retry: any_retry(&spec.benchmark)?,
+        slots: spec
+            .benchmark
+            .iter()
+            .filter_map(|entry| entry.slot.clone())
+            .collect(),
         ..first
     })
 }

@@ -2,11 +2,11 @@
 
 use super::profile_check::{Applied, Fit, Instrumented};
 use super::toolchain::{self, Flags, Stage};
-use super::{BuildSystem, Compiled, Planner};
+use super::{BuildSystem, Compiled, Compiler, Planner};
 use crate::dist::Profiles;
 use crate::error::{Error, Result};
 use crate::exec::{Input, NodeId};
-use crate::recipe::{Work, Workload};
+use crate::recipe::{System, Work, Workload};
 use crate::step::{self, Inputs};
 use crate::store::{Store, TreeId};
 
@@ -43,7 +43,7 @@ pub fn optimize(
         None => {
             let (instrumented, check) = instrument(planner, system)?;
             (
-                train(planner, &instrumented.installed, check)?,
+                train(planner, system.compiler(), &instrumented.installed, check)?,
                 is_foreign.then_some((instrumented, check)),
             )
         }
@@ -94,10 +94,19 @@ pub fn optimize(
     })
 }
 
-fn train(planner: &mut Planner, instrumented: &Input, check: NodeId) -> Result<Input> {
-    let command = planner
+fn train(
+    planner: &mut Planner,
+    compiler: Compiler,
+    instrumented: &Input,
+    check: NodeId,
+) -> Result<Input> {
+    let mut command = planner
         .command(include_str!("steps/merge.sh"))
         .output("OUT", "out");
+    if compiler == Compiler::Rustc && planner.target.triple.system == System::Mac {
+        // A Mac picks its profile tool by the compiler.
+        command = command.var("COMPILER", "rustc");
+    }
     let mut merge = planner.step("merge", command).after([check]);
     for (index, entry) in planner.target.spec.train.iter().enumerate() {
         let raw = match entry.work() {

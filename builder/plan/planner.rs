@@ -186,6 +186,7 @@ impl Planner<'_> {
         if let Some(work) = &entry.cargo {
             command = super::workspace::command(command, kind, work);
         }
+        command.runs_product = true;
         // Only an entry that speaks of the source depends on it.
         let reads_source = regex::Regex::new(r"\bSRC\b")?.is_match(script);
         if reads_source {
@@ -211,6 +212,7 @@ impl Planner<'_> {
         Ok(Node {
             timeout: entry.timeout.map(|time| time.0),
             retry: entry.retry.clone(),
+            slots: entry.slot.iter().cloned().collect(),
             ..node
         })
     }

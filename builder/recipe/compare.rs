@@ -133,6 +133,7 @@ fn repeats(benchmark: &Workload, training: &Workload) -> bool {
                 secondary,
                 timeout,
                 retry,
+                slot,
                 ..
             } = training.clone();
             *training
@@ -142,6 +143,7 @@ fn repeats(benchmark: &Workload, training: &Workload) -> bool {
                     secondary,
                     timeout,
                     retry,
+                    slot,
                     ..benchmark.clone()
                 }
         }

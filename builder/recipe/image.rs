@@ -24,6 +24,10 @@ pub enum Image {
 pub struct ImageDefinition {
     /// The image to add to: a bundled name or a file.
     pub from: Option<String>,
+    /// In place of `from`: a registry's image, or a local OCI layout as `PATH[:NAME]`.
+    pub oci: Option<String>,
+    /// In place of `from`: a flake's output, as `FLAKE#OUTPUT`.
+    pub nix: Option<String>,
     /// The Debian release that the packages come from.
     pub release: Option<Name>,
     /// Debian packages, which bring their dependencies.

@@ -28,6 +28,8 @@ pub struct Workload {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub secondary: bool,
     pub retry: Option<Retry>,
+    /// A name. Only as many of its holders run at once on a machine as the settings allow; 1 by default.
+    pub slot: Option<Name>,
     /// The time after which it is stopped and counts as failed.
     pub timeout: Option<Time>,
 }

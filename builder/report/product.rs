@@ -33,6 +33,8 @@ pub struct Product {
     pub profile: Option<ProfileUse>,
     /// Each step's name, with the seconds of the run that made its result.
     pub steps: Vec<(String, f64)>,
+    /// Each try that was thrown away: the step's name, and why.
+    pub retries: Vec<[String; 2]>,
 }
 
 pub struct File {
@@ -50,6 +52,13 @@ pub(super) fn sections(product: &Product) -> Vec<Block> {
             .flat_map(|used| profile(used, &product.files)),
     );
     blocks.extend(stages(&product.steps));
+    if !product.retries.is_empty() {
+        blocks.push(Block::Heading("Retries".into()));
+        blocks.push(Block::Table(Table {
+            columns: vec![Column::text("Step"), Column::text("Repeated because of")],
+            rows: product.retries.iter().cloned().map(Row::new).collect(),
+        }));
+    }
     blocks
 }
 

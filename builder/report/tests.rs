@@ -55,6 +55,7 @@ fn report(name: &str) -> Report {
                 applied: 0.98,
                 covered: [(name.to_owned(), 0.5)].into(),
             }),
+            retries: Vec::new(),
             steps: steps
                 .map(|(name, seconds)| (name.to_owned(), seconds))
                 .into(),

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use super::{Job, Outcome, Runner, process};
-use crate::error::{Context, Error, Result};
+use super::{Job, Outcome, Runner, process, supervisor};
+use crate::error::{Context, Result};
 use crate::step::{Platform, SCRIPTS};
 use crate::store::{Sha256, Store, files};
 
 /// The variables that locate a machine's tools. No other reaches a step.
-const INHERITED: [&str; 12] = [
+pub const INHERITED: [&str; 12] = [
     "PATH",
     "RUSTUP_HOME",
     "RUSTUP_TOOLCHAIN",
@@ -26,6 +26,8 @@ const INHERITED: [&str; 12] = [
     "LIBPATH",
     "TERM",
 ];
+
+pub const FINGERPRINT: &str = include_str!("fingerprint.sh");
 
 pub struct Host<'a> {
     store: &'a Store,
@@ -84,7 +86,7 @@ impl Runner for Host<'_> {
             let lanes = lanes()?;
             let mut command = bash();
             command
-                .args(["-c", include_str!("fingerprint.sh")])
+                .args(["-c", FINGERPRINT])
                 .current_dir(&lanes)
                 .stdin(Stdio::null());
             let tools = command
@@ -101,20 +103,20 @@ impl Runner for Host<'_> {
 
     fn run(&self, job: &Job, log: &File) -> Result<Outcome> {
         let (mut command, root) = self.prepare(job)?;
-        command.args(process::RUN).env_remove("TERM");
+        command.env_remove("TERM");
         process::run(command, job, log, &root.folder, self.store)
     }
 
     fn shell(&self, job: &Job) -> Result<i32> {
         let (mut command, _root) = self.prepare(job)?;
         Ok(process::shell_status(
-            command.args(process::SHELL).status()?,
+            command.args(supervisor::SHELL).status()?,
         ))
     }
 }
 
 fn bash() -> Command {
-    let mut command = Command::new("bash");
+    let mut command = Command::new(bash_program());
     command.env_clear();
     // Steps get a home of their own, where rustup would find no toolchain.
     command.envs(dirs::home_dir().map(|home| ("RUSTUP_HOME", home.join(".rustup"))));
@@ -126,10 +128,26 @@ fn bash() -> Command {
     command
 }
 
+/// On Windows the first `bash` is often WSL's, which runs Linux. Git brings a native one.
+fn bash_program() -> PathBuf {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_wsl = |folder: &PathBuf| {
+        let name = folder.file_name().unwrap_or_default();
+        name.eq_ignore_ascii_case("System32") || name.eq_ignore_ascii_case("WindowsApps")
+    };
+    std::env::split_paths(&path)
+        .filter(|folder| cfg!(windows) && !is_wsl(folder))
+        .flat_map(|folder| [folder.join("bash.exe"), folder.join("../bin/bash.exe")])
+        .find(|program| program.is_file())
+        .unwrap_or_else(|| "bash".into())
+}
+
 /// Outside the store, because compiler flags cannot hold the spaces that its path may have.
 #[cfg(unix)]
 fn lanes() -> Result<PathBuf> {
     use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+
+    use crate::error::Error;
 
     let user = rustix::process::geteuid().as_raw();
     let folder = PathBuf::from(format!("/var/tmp/builder-{user}"));

@@ -1,27 +1,32 @@
-//! Runners execute one step somewhere. This file has their interface, and picks one for a step.
+//! Runners execute one step somewhere. This file has their interface; `placement` picks one for a step.
 
+mod docker;
 mod host;
 #[cfg(target_os = "linux")]
 mod overlay;
+mod placement;
 mod process;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod ssh;
+mod supervisor;
 
 use std::fs::File;
-use std::path::Path;
-use std::str::FromStr;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub use placement::{Choice, Runners};
 pub use process::{TETHER, shell_status};
 
-use crate::error::{Error, Result, suggest};
-use crate::step::{Command, Platform, Step};
-use crate::store::{Store, TreeId};
+use crate::error::{Context, Error, Result};
+use crate::step::{Platform, Step};
+use crate::store::{Entry, Store, TreeId};
 
 pub trait Runner: Sync {
     fn platform(&self) -> Result<Platform>;
 
-    /// Runs the step with its output going to `log`. An error means that the runner itself failed.
+    /// Runs the step with its output going to `log`. An error means that the runner itself failed;
+    /// after one of the kind `Dropped`, the step is tried again.
     fn run(&self, job: &Job, log: &File) -> Result<Outcome>;
 
     /// Opens a shell on this terminal where the step would start, and gives its exit status.
@@ -39,6 +44,44 @@ pub struct Job<'a> {
     pub lane: &'a str,
     /// Called a few times a second while the step runs.
     pub tick: &'a (dyn Fn() + Sync),
+    pub desk: Option<&'a dyn Desk>,
+    /// Paths under `/dev` that an isolated step may use.
+    pub devices: &'a [PathBuf],
+}
+
+/// Serves the `slot` commands inside a step. Each has an id of its own.
+pub trait Desk: Sync {
+    fn take(&self, id: &str, slot: &str) -> Result<()>;
+
+    fn free(&self, id: &str);
+
+    /// Those that got their place since the last call. It never waits.
+    fn granted(&self) -> Result<Vec<String>>;
+}
+
+/// Stands for a scratch folder that a runner keeps elsewhere.
+struct Twin {
+    name: String,
+    /// A file in the folder here. When that is emptied, the twin is stale and gets a new name.
+    anchor: PathBuf,
+}
+
+impl Job<'_> {
+    fn scratch_twin(&self) -> Result<Option<Twin>> {
+        const START: &str = "twin-";
+        let Some(folder) = self.scratch else {
+            return Ok(None);
+        };
+        let mut files = std::fs::read_dir(folder).at(folder)?.flatten();
+        let earlier =
+            files.find_map(|file| Some(file.file_name().to_str()?.strip_prefix(START)?.to_owned()));
+        let name = earlier
+            .filter(|name| name.chars().all(|c| c.is_ascii_alphanumeric()))
+            .unwrap_or_else(nonce);
+        let anchor = folder.join(format!("{START}{name}"));
+        File::create(&anchor).at(&anchor)?;
+        Ok(Some(Twin { name, anchor }))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -50,59 +93,29 @@ pub enum Outcome {
     TimedOut,
 }
 
-/// The value of `--runner`.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Choice {
-    Sandbox,
-    Host,
+/// The declared outputs in a tree that came back from elsewhere.
+fn outputs(store: &Store, job: &Job, made: TreeId) -> Result<Vec<TreeId>> {
+    let output = |name: &String| match store.lookup(made, name)? {
+        Some(Entry::Dir(tree)) => Ok(tree),
+        _ => Err(Error::failed(format!(
+            "the output `{name}` is no longer a folder"
+        ))),
+    };
+    job.step.command.outputs.iter().map(output).collect()
 }
 
-impl FromStr for Choice {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text {
-            "sandbox" => Ok(Self::Sandbox),
-            "host" => Ok(Self::Host),
-            _ => Err(format!(
-                "unknown runner `{text}`; {}",
-                suggest(text, ["sandbox", "host"])
-            )),
-        }
-    }
+fn nonce() -> String {
+    format!("{:016x}", fastrand::u64(..))
 }
 
-pub struct Runners<'a> {
-    choice: Choice,
-    host: host::Host<'a>,
-    #[cfg(target_os = "linux")]
-    sandbox: sandbox::Sandbox<'a>,
-}
-
-impl<'a> Runners<'a> {
-    pub fn new(store: &'a Store, choice: Option<Choice>) -> Self {
-        Self {
-            choice: choice.unwrap_or(Choice::Sandbox),
-            host: host::Host::new(store),
-            #[cfg(target_os = "linux")]
-            sandbox: sandbox::Sandbox::new(store),
-        }
-    }
-
-    /// Whether the recipe's image is used at all.
-    pub fn use_images(&self) -> bool {
-        self.choice != Choice::Host
-    }
-
-    pub fn place(&self, command: &Command) -> Result<&dyn Runner> {
-        match (&self.choice, command.image) {
-            (Choice::Host, _) | (_, None) => Ok(&self.host),
-            #[cfg(target_os = "linux")]
-            (Choice::Sandbox, Some(_)) => Ok(&self.sandbox),
-            #[cfg(not(target_os = "linux"))]
-            (Choice::Sandbox, Some(_)) => Err(no_sandbox("it needs Linux")),
-        }
-    }
+pub fn machine_name() -> String {
+    #[cfg(unix)]
+    return rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
+    #[cfg(not(unix))]
+    return std::env::var("COMPUTERNAME").unwrap_or_default();
 }
 
 /// Whether this machine can isolate steps, as far as that shows without an image.
@@ -115,6 +128,6 @@ pub fn check_sandbox() -> Result<String> {
 
 fn no_sandbox(cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("the sandbox cannot start: {cause}")).help(
-        "`--runner host` builds with this machine's own tools, and is recorded as not hermetic",
+        "`--runner docker` builds in a container; `--runner host` builds with this machine's own tools, and is recorded as not hermetic",
     )
 }

@@ -2,25 +2,20 @@
 //! and collecting its outputs.
 
 use std::fs::File;
+use std::io::BufReader;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
 
+use super::supervisor::{self, Ending};
 use super::{Job, Outcome};
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::store::{Directory, Entry, Store};
 
 /// For `bash -c`: runs another bash that dies, with all it started, when standard input closes.
 pub const TETHER: &str = include_str!("tether.sh");
 
-/// The arguments of `bash` that run a step from its root.
-pub const RUN: [&str; 4] = ["-c", TETHER, "builder", "step/launch.sh"];
-
-/// The arguments of `bash` that open a shell in a step.
-pub const SHELL: [&str; 3] = ["step/launch.sh", "bash", "--norc"];
-
-/// Runs `command`, which ends in `bash` and `RUN`, and stores the outputs that it leaves in `root`.
+/// Runs the step through `command`, which ends in `bash`, and stores the outputs that it leaves in `root`.
 pub fn run(
     mut command: Command,
     job: &Job,
@@ -29,38 +24,39 @@ pub fn run(
     store: &Store,
 ) -> Result<Outcome> {
     command
+        .args(supervisor::arguments(""))
         .stdin(Stdio::piped())
-        .stdout(log.try_clone()?)
+        .stdout(Stdio::piped())
         .stderr(log.try_clone()?);
-    // The tether kills its process group, which must not be ours.
+    // The supervisor kills its process group, which must not be ours.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let mut child = command
         .spawn()
         .context(|| format!("cannot start {}", command.get_program().display()))?;
-    let mut tether = child.stdin.take();
-    let started = Instant::now();
-    let status = std::thread::scope(|scope| {
-        let (ended, end) = mpsc::channel();
-        scope.spawn(move || ended.send(child.wait()));
-        loop {
-            match end.recv_timeout(Duration::from_millis(100)) {
-                Ok(status) => return status,
-                Err(mpsc::RecvTimeoutError::Disconnected) => {
-                    return Err(std::io::Error::other("lost the step's process"));
-                }
-                Err(_) if job.timeout.is_some_and(|limit| started.elapsed() > limit) => {
-                    tether = None
-                }
-                Err(_) => (job.tick)(),
-            }
-        }
-    })?;
-    if tether.take().is_none() {
-        return Ok(Outcome::TimedOut);
-    }
-    if !status.success() {
-        return Ok(Outcome::Exited(shell_status(status)));
+    let lost = || Error::failed("lost the step's process");
+    let (mut control, messages) = child
+        .stdin
+        .take()
+        .zip(child.stdout.take())
+        .ok_or_else(lost)?;
+    let (sender, lines) = mpsc::channel();
+    let ended = sender.clone();
+    std::thread::spawn(move || supervisor::listen(&mut BufReader::new(messages), &sender));
+    let ending = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let status = child.wait().map_or(1, shell_status);
+            ended.send(format!("status {status}")).is_ok()
+        });
+        let ending = supervisor::attend(job, &lines, &mut control);
+        drop(control);
+        ending
+    });
+    match ending? {
+        Ending::Status(0) => {}
+        Ending::Status(status) => return Ok(Outcome::Exited(status)),
+        Ending::TimedOut => return Ok(Outcome::TimedOut),
+        Ending::Broken(_) => return Err(lost()),
     }
     let outputs = job.step.command.outputs.iter().map(|name| {
         let tree = store

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use super::{Job, Outcome, Runner, no_sandbox, overlay, process};
+use super::{Job, Outcome, Runner, no_sandbox, overlay, process, supervisor};
 use crate::error::{Context, Error, Result};
 use crate::step::{Platform, SCRIPTS};
 use crate::store::{Entry, Store, TreeId, Workspace, files};
@@ -164,6 +164,15 @@ impl<'a> Sandbox<'a> {
             };
             command.arg(how).arg(from).arg(format!("/builder/{name}"));
         }
+        for device in job.devices {
+            fs::metadata(device)
+                .context(|| format!("the device {} of a slot", device.display()))?;
+            command.arg("--dev-bind").args([device, device]);
+        }
+        if !job.devices.is_empty() {
+            // Drivers find their devices through it.
+            command.args(["--ro-bind-try", "/sys", "/sys"]);
+        }
         if let Some(scratch) = job.scratch {
             command.arg("--bind").arg(scratch).arg("/builder/scratch");
         }
@@ -182,7 +191,7 @@ impl Runner for Sandbox<'_> {
     fn run(&self, job: &Job, log: &File) -> Result<Outcome> {
         let (mut command, workspace) = self.prepare(job)?;
         // A session of its own keeps the step away from the user's terminal.
-        command.args(["--new-session", "bash"]).args(process::RUN);
+        command.args(["--new-session", "bash"]);
         process::run(
             command,
             job,
@@ -196,7 +205,7 @@ impl Runner for Sandbox<'_> {
         let (mut command, _workspace) = self.prepare(job)?;
         command.envs(std::env::var_os("TERM").map(|term| ("TERM", term)));
         Ok(process::shell_status(
-            command.arg("bash").args(process::SHELL).status()?,
+            command.arg("bash").args(supervisor::SHELL).status()?,
         ))
     }
 }

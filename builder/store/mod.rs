@@ -9,6 +9,7 @@ mod format;
 mod ingest;
 mod prune;
 mod record;
+mod tar_writer;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -23,6 +24,7 @@ use std::sync::{Arc, Mutex};
 
 pub use digest::{Digest, Hashing, Sha256, TreeId};
 pub use format::versioned;
+pub use tar_writer::TarWriter;
 pub use tree::{Directory, Entry};
 pub use tree_builder::TreeBuilder;
 pub use vendor::{PackedTree, Vendored};

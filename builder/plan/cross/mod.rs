@@ -19,6 +19,7 @@ pub enum Reach {
 pub enum Emulator {
     Qemu,
     Wine,
+    Rosetta,
 }
 
 impl Reach {
@@ -29,6 +30,9 @@ impl Reach {
             _ if triple == here => Self::Native,
             _ if triple.is_windows() && here.is_windows() && triple.arch == here.arch => {
                 Self::Native
+            }
+            System::Mac if here.system == System::Mac && triple.arch == Arch::X86_64 => {
+                Self::Emulated(Emulator::Rosetta)
             }
             _ if here.system != System::Linux => Self::Nowhere,
             System::Linux => Self::Emulated(Emulator::Qemu),
@@ -57,14 +61,16 @@ impl Emulator {
         match self {
             Self::Qemu => "qemu",
             Self::Wine => "wine",
+            Self::Rosetta => "Rosetta",
         }
     }
 
     /// The Debian packages that each provide it.
-    pub fn packages(self) -> [&'static str; 2] {
+    pub fn packages(self) -> &'static [&'static str] {
         match self {
-            Self::Qemu => ["qemu-user", "qemu-user-static"],
-            Self::Wine => ["wine64", "wine"],
+            Self::Qemu => &["qemu-user", "qemu-user-static"],
+            Self::Wine => &["wine64", "wine"],
+            Self::Rosetta => &[],
         }
     }
 }
@@ -108,6 +114,8 @@ pub fn equip(mut command: Command, triple: Triple) -> Command {
     let script = match emulator {
         Emulator::Qemu => include_str!("run-qemu.sh"),
         Emulator::Wine => include_str!("run-wine.sh"),
+        // `runner/mac.sh` sets `RUN`, on this Mac as on another.
+        Emulator::Rosetta => return command,
     };
     let name = format!("run-{}", emulator.name());
     command

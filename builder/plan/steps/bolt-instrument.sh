@@ -7,5 +7,5 @@ while IFS= read -r -d '' file <&4; do
   # One profile per process, or each would overwrite the last one's.
   llvm-bolt "$BUILDER_ROOT/installed/$file" -o "$OUT/$file" --thread-count="$JOBS" -bolt-info=0 -instrument \
     ${runtime:+"--runtime-instrumentation-lib=$runtime"} \
-    --instrumentation-file="$BUILDER_ROOT/counts/$file/profile" --instrumentation-file-append-pid
+    --instrumentation-file="${PRODUCT_ROOT:-$BUILDER_ROOT}/counts/$file/profile" --instrumentation-file-append-pid
 done 4<"$BUILDER_ROOT/selection/files"

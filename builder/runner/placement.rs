@@ -1,0 +1,224 @@
+//! Picks the runner for a step, from `--runner` and the settings' `hosts`,
+//! and fits the step to that runner before it gets its key.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use super::Runner;
+use super::docker::Docker;
+use super::host::Host;
+use super::ssh::Ssh;
+use crate::error::{Error, Result, suggest};
+use crate::recipe::Triple;
+use crate::settings::{Settings, Steps};
+use crate::step::{Command, Inputs, Platform, Step};
+use crate::store::Store;
+
+/// The value of `--runner`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Choice {
+    #[default]
+    Sandbox,
+    Host,
+    Docker,
+    Ssh(String),
+}
+
+impl FromStr for Choice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match (text, text.strip_prefix("ssh:")) {
+            ("sandbox", _) => Ok(Self::Sandbox),
+            ("host", _) => Ok(Self::Host),
+            ("docker" | "podman", _) => Ok(Self::Docker),
+            (_, Some(name)) if !name.is_empty() => Ok(Self::Ssh(name.to_owned())),
+            _ => Err(format!(
+                "unknown runner `{text}`; {}",
+                suggest(text, ["sandbox", "docker", "host", "ssh:NAME"])
+            )),
+        }
+    }
+}
+
+pub struct Runners<'a> {
+    choice: Choice,
+    settings: &'a Settings,
+    /// The runner that `--runner` names.
+    chosen: Box<dyn Runner + 'a>,
+    host: Host<'a>,
+    /// The hosts of the settings.
+    others: BTreeMap<&'a str, Ssh<'a>>,
+}
+
+impl<'a> Runners<'a> {
+    /// Nothing is started or connected before a step needs it.
+    pub fn new(store: &'a Store, settings: &'a Settings, choice: Option<Choice>) -> Result<Self> {
+        let choice = choice.unwrap_or_default();
+        let chosen: Box<dyn Runner> = match &choice {
+            #[cfg(target_os = "linux")]
+            Choice::Sandbox => Box::new(super::sandbox::Sandbox::new(store)),
+            // Stands in for steps without an image; `place` refuses the others.
+            #[cfg(not(target_os = "linux"))]
+            Choice::Sandbox => Box::new(Host::new(store)),
+            Choice::Host => Box::new(Host::new(store)),
+            Choice::Docker => Box::new(Docker::new(store)),
+            Choice::Ssh(name) => Box::new(Ssh::named(store, settings, name)?),
+        };
+        let others = settings.hosts.iter();
+        Ok(Self {
+            choice,
+            settings,
+            chosen,
+            host: Host::new(store),
+            others: others
+                .map(|(name, host)| (&**name, Ssh::new(store, name, host.clone())))
+                .collect(),
+        })
+    }
+
+    /// Whether any step of this target runs in the recipe's image.
+    pub fn use_images(&self, target: Triple) -> bool {
+        !matches!(self.choice, Choice::Host | Choice::Ssh(_))
+            && self.mapped(target, false).is_none()
+    }
+
+    /// Whether the target's programs run on another host, which may need no emulator for them.
+    pub fn runs_elsewhere(&self, target: Triple) -> bool {
+        matches!(self.choice, Choice::Ssh(_)) || self.mapped(target, true).is_some()
+    }
+
+    /// Names the machine that the target's programs run on, for the keys of measurements.
+    pub fn machine(&self, target: Triple) -> Result<String> {
+        if !self.runs_elsewhere(target) {
+            return Ok(super::machine_name());
+        }
+        let command = Command {
+            runs_product: true,
+            ..Command::default()
+        };
+        Ok(serde_json::to_string(
+            &self.runner(target, &command).platform()?,
+        )?)
+    }
+
+    /// The runner of a command, and the step as that runner will see it.
+    pub fn place(
+        &self,
+        target: Triple,
+        command: &Command,
+        inputs: &Inputs,
+        lane: Option<&str>,
+    ) -> Result<(&dyn Runner, Step)> {
+        if !cfg!(target_os = "linux") && self.choice == Choice::Sandbox && command.image.is_some() {
+            return Err(super::no_sandbox("it needs Linux"));
+        }
+        let runner = self.runner(target, command);
+        let platform = runner.platform()?;
+        let mut command = command.clone();
+        if !platform.is_isolated() {
+            fit_to_machine(&mut command, &platform, target)?;
+        }
+        if let Some(root) = command.env.get_mut(crate::step::PRODUCT_ROOT)
+            && let Some((host, lane)) = self.mapped(target, true).zip(lane)
+        {
+            *root = host.root(lane)?;
+        }
+        let step = Step {
+            platform,
+            command,
+            inputs: inputs.clone(),
+        };
+        Ok((runner, step))
+    }
+
+    pub fn runner(&self, target: Triple, command: &Command) -> &dyn Runner {
+        match (self.mapped(target, command.runs_product), &self.choice) {
+            (Some(host), _) => host,
+            (None, Choice::Sandbox | Choice::Docker) if command.image.is_none() => &self.host,
+            (None, _) => &*self.chosen,
+        }
+    }
+
+    /// The host that the settings give such steps. `--runner ssh:NAME` overrides them.
+    fn mapped(&self, target: Triple, runs_product: bool) -> Option<&Ssh<'a>> {
+        let hosts = self.settings.hosts.iter().filter(|(_, host)| {
+            host.targets.contains(&target) && (runs_product || host.steps == Steps::All)
+        });
+        let (name, _) = hosts.max_by_key(|(_, host)| host.steps == Steps::Run)?;
+        self.others
+            .get(&**name)
+            .filter(|_| !matches!(self.choice, Choice::Ssh(_)))
+    }
+}
+
+/// For a step that uses a machine's own tools.
+fn fit_to_machine(command: &mut Command, platform: &Platform, target: Triple) -> Result<()> {
+    // Steps of any other target name it to the compiler. These would build for the machine instead.
+    if target == Triple::HOST && Platform::here(platform.tools) != *platform {
+        return Err(Error::usage(format!(
+            "the other host runs {} on {}, and so cannot stand in for this machine",
+            platform.os, platform.arch
+        ))
+        .help("name that host's own target, with `--target`"));
+    }
+    if command.image.take().is_some() {
+        command.image_env.clear();
+    }
+    if let Some(prelude) = command.files.get_mut("prelude.sh")
+        && platform.os == "macos"
+    {
+        prelude.insert_str(0, include_str!("mac.sh"));
+    }
+    Ok(())
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    fn mac() -> Platform {
+        Platform {
+            os: "macos".to_owned(),
+            arch: "aarch64".to_owned(),
+            tools: None,
+        }
+    }
+
+    #[test]
+    fn a_mac_is_not_taken_for_this_machine() {
+        let refused = fit_to_machine(&mut Command::default(), &mac(), Triple::HOST);
+        assert!(refused.unwrap_err().message.contains("macos on aarch64"));
+    }
+
+    /// The half of `mac.sh` that needs no Mac: LLVM's clang, with another LLVM before it on the PATH.
+    #[test]
+    fn a_mac_takes_the_profile_tool_of_its_compiler_and_rosetta() {
+        let mut command =
+            Command::default().file("prelude.sh", "echo $RUN; llvm-profdata --version");
+        fit_to_machine(&mut command, &mac(), "x86_64-apple-darwin".parse().unwrap()).unwrap();
+        let root = tempfile::tempdir().unwrap();
+        std::os::unix::fs::symlink(
+            "/usr/lib/llvm-19/bin/llvm-profdata",
+            root.path().join("llvm-profdata"),
+        )
+        .unwrap();
+        let said = std::process::Command::new("bash")
+            .args([
+                "-c",
+                &format!("HOSTTYPE=arm64\n{}", command.files["prelude.sh"]),
+            ])
+            .env(
+                "PATH",
+                format!("{}:/usr/lib/llvm-22/bin:/usr/bin", root.path().display()),
+            )
+            .env("BUILDER_ROOT", root.path())
+            .env("TARGET", "x86_64-apple-darwin")
+            .output();
+        let said = String::from_utf8(said.unwrap().stdout).unwrap();
+        assert!(
+            said.starts_with("arch -x86_64\n") && said.contains("version 22."),
+            "{said}"
+        );
+    }
+}
