@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2034
 # The start of every script that runs on another host. Like the others, it must work in macOS's bash 3.2.
 # Builder sets `folder` and `path`.
 umask 022
