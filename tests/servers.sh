@@ -59,7 +59,9 @@ esac
 
 cat <&0 >/dev/null &
 wait -n
+exec 2>/dev/null
+# Only the processes of this namespace.
 kill -KILL -1 || true
 # An engine's files belong to root, and may lie under its mounts.
-umount --recursive --lazy data/* 2>/dev/null || true
+umount --recursive --lazy data data/* || true
 rm -rf data

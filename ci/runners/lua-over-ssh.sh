@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Cross-compiles Lua for aarch64 here and trains it over ssh, with the network down from half way.
 # The other host is a local sshd without LLVM; it runs the programs under qemu, from Debian's
-# qemu-user-static and libc6-arm64-cross. Use a store that has not built this. Arguments go to `builder build`.
+# qemu-user and libc6-arm64-cross. Use a store that has not built this. Arguments go to `builder build`.
 set -euo pipefail
 # shellcheck source=ci/runners/begin.sh
 . "$(dirname "$0")/begin.sh"

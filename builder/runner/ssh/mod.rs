@@ -10,6 +10,7 @@ use std::fs::File;
 use std::io::{IsTerminal, Read};
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
 
 use indicatif::HumanBytes;
 use session::Session;
@@ -84,7 +85,14 @@ impl<'a> Ssh<'a> {
             return Ok(probed.clone());
         }
         let script = [include_str!("probe.sh"), host::FINGERPRINT].concat();
-        let mut session = Session::open(&self.host, &script, None)?;
+        let open = || Session::open(&self.host, &script, None);
+        let mut session = open().or_else(|error| match error.kind {
+            Kind::Dropped => {
+                std::thread::sleep(Duration::from_secs(1));
+                open()
+            }
+            _ => Err(error),
+        })?;
         let lines = session.lines_until("end")?;
         let mut tools = Vec::new();
         session.output.read_to_end(&mut tools)?;
