@@ -57,3 +57,15 @@ optimize:
   bolt: [bin/lua]
   # Writing the new code over the old keeps the file small.
   bolt-flags: [--use-old-text, --align-text=64, --align-functions=1, --align-functions-max-bytes=0]
+
+# The other two are trained and tested under emulation, where timings say nothing.
+targets:
+  host: {}
+  aarch64-unknown-linux-gnu:
+    image: aarch64
+    optimize: {bolt: [], bolt-flags: []}
+    benchmark: []
+  x86_64-pc-windows-gnu:
+    image: windows
+    optimize: {bolt: [], bolt-flags: []}
+    benchmark: []

@@ -2,6 +2,7 @@
 
 mod bolt_training;
 mod cargo;
+mod cmake;
 mod compare;
 mod crates;
 mod file_server;
@@ -9,16 +10,19 @@ mod foreign_images;
 mod guards;
 mod history;
 mod images;
+mod inspect;
 mod other_hosts;
 mod output_folder;
 mod pipeline;
 mod project;
 mod resume;
+mod rules;
 mod runners;
 mod rustup;
 mod sandbox;
 mod servers;
 mod slots;
 mod sources;
+mod targets;
 mod upkeep;
 mod workspace;

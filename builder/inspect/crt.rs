@@ -10,7 +10,7 @@ use super::binary::{Binary, some_of, text};
 use crate::recipe::Linkage;
 
 /// What `ucrtbase.dll` and `vcruntime140.dll` export and `kernel32.dll` does not, with the old
-/// POSIX spellings. A test holds it against mingw-w64's import libraries.
+/// POSIX spellings. A test holds it against Microsoft's DLLs.
 static NAMES: LazyLock<HashSet<&str>> =
     LazyLock::new(|| include_str!("crt-names.txt").split_whitespace().collect());
 

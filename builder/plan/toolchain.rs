@@ -115,5 +115,5 @@ pub fn export_tools(command: Command, target: &Target) -> Command {
         .var("CC", "clang")
         .var("CXX", "clang++")
         .var("AR", "llvm-ar");
-    cross::equip(command, target.triple)
+    cross::equip(command, target)
 }

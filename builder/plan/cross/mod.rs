@@ -3,7 +3,7 @@
 
 pub mod runtime;
 
-use crate::recipe::{Arch, System, Triple};
+use crate::recipe::{Arch, System, Target, Triple};
 use crate::step::Command;
 
 /// How this machine gets a target's programs to run.
@@ -75,12 +75,16 @@ impl Emulator {
     }
 }
 
-/// Sets `CC`, `CXX` and `RUN` for a target other than this machine's.
-pub fn equip(mut command: Command, triple: Triple) -> Command {
+/// Sets `CC`, `CXX` and `RUN` for a target other than this machine's, and completes a sysroot.
+pub fn equip(mut command: Command, target: &Target) -> Command {
+    let triple = target.triple;
+    let prelude = command.files.entry("prelude.sh".to_owned()).or_default();
+    if triple.system == System::Linux && target.spec.sysroot.is_some() {
+        prelude.insert_str(0, include_str!("libgcc.sh"));
+    }
     if triple == Triple::HOST {
         return command;
     }
-    let prelude = command.files.entry("prelude.sh".to_owned()).or_default();
     prelude.insert_str(0, include_str!("prelude.sh"));
 
     // Debian's mingw-w64 is found under this name only.
