@@ -9,8 +9,8 @@ darwin*) system=darwin ;;
 *) system=windows ;;
 esac
 if [[ $TARGET == "${HOSTTYPE/arm64/aarch64}"-*-"$system"* ]]; then
-  RUN=
-  [[ $TARGET == *-windows-* ]] || CC=clang CXX=clang++
+  export RUN=
+  [[ $TARGET == *-windows-* ]] || export CC=clang CXX=clang++
 fi
 
 sysroot=$BUILDER_ROOT/sysroot
