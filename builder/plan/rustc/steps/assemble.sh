@@ -86,6 +86,8 @@ if [[ $TARGET == *-linux-* ]]; then
     is_elf "$file" || continue
     missing=$(ldd -r "$file" 2>&1 | grep -E 'undefined symbol|not found' | sed -n 1,5p || true)
     [ -z "$missing" ] || fail "${file#"$OUT"/} does not fit this compiler and LLVM (an LLVM input must have the image's major version):"$'\n'"$missing"
+    outside=$(ldd "$file" | grep libLLVM | grep -vF "$OUT/" || true)
+    [ -z "$outside" ] || fail "${file#"$OUT"/} would need an LLVM on the user's machine:$outside"
   done
 fi
 

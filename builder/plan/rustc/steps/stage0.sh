@@ -26,4 +26,3 @@ cp -P "$GIVEN/bin/cargo" "$OUT/bin/"
 cp "$built"/lib/librustc_driver-* "$OUT/lib/"
 cp -RL "$built/lib/rustlib/$TARGET/lib" "$OUT/lib/rustlib/$TARGET/"
 cp -R "$GIVEN/bootstrap" "$OUT/"
-[ -z "${LLVM:-}" ] || find "$LLVM/lib/" -name 'libLLVM.so*' -exec cp -P {} "$OUT/lib/" \;

@@ -25,6 +25,14 @@ if [ ! -d vendor ]; then
   [ ! -d debian/patches ] || python3 "$SCRIPTS/pruned_crates.py" "$SRC"
 fi
 
+# Bootstrap takes an LLVM from outside for the system's, which the loader would find by itself.
+# A finished toolchain has its own copy.
+if [ -n "${LLVM:-}" ] && [ -z "${PRODUCT:-}" ]; then
+  mkdir -p "$SCRATCH/llvm"
+  find "$LLVM/lib/" -name 'libLLVM*.so*' -exec ln -sf {} "$SCRATCH/llvm/" \;
+  export LD_LIBRARY_PATH=$SCRATCH/llvm
+fi
+
 # setting KEY TEXT: one line of TOML.
 setting() {
   local text=${2//\\/\\\\}
