@@ -19,6 +19,7 @@ struct State {
     requests: Vec<String>,
     faults: VecDeque<Fault>,
     authorization: Option<String>,
+    cut_ending: Option<&'static str>,
 }
 
 pub struct FileServer {
@@ -43,6 +44,11 @@ impl FileServer {
     /// Each of the next requests meets one of `faults`.
     pub fn misbehave(&self, faults: impl IntoIterator<Item = Fault>) {
         self.state.lock().unwrap().faults.extend(faults);
+    }
+
+    /// Every answer for a file whose name has this ending meets `Fault::Cut`.
+    pub fn cut_short(&self, ending: Option<&'static str>) {
+        self.state.lock().unwrap().cut_ending = ending;
     }
 
     /// Refuses requests without this `Authorization` value.
@@ -77,12 +83,20 @@ fn answer(mut stream: &TcpStream, folder: &Path, state: &Mutex<State>) {
         head.iter()
             .any(|line| line.ends_with(&format!("uthorization: {value}")))
     });
-    let fault = state.faults.pop_front();
+    let cut = state.cut_ending.filter(|ending| path.ends_with(ending));
+    let fault = state.faults.pop_front().or(cut.map(|_| Fault::Cut));
+    let start = head.iter().find_map(|line| {
+        let range = line.strip_prefix("range: bytes=")?;
+        range.strip_suffix('-')?.parse::<usize>().ok()
+    });
     let (status, header, body) = match (&fault, file) {
         _ if !admitted => (401, String::new(), Vec::new()),
         (Some(Fault::Status(status)), _) => (*status, String::new(), Vec::new()),
         (Some(Fault::Redirect(to)), _) => (302, format!("Location: {to}\r\n"), Vec::new()),
-        (_, Ok(body)) => (200, String::new(), body),
+        (_, Ok(body)) => match start.and_then(|start| body.get(start..)) {
+            Some(rest) => (206, String::new(), rest.to_vec()),
+            None => (200, String::new(), body),
+        },
         (_, Err(_)) => (404, String::new(), Vec::new()),
     };
     drop(state);
