@@ -14,7 +14,7 @@ const COMMIT: &str = "git add -A; git -c user.name=t -c user.email=t@example.com
 /// A machine with no network, and another name, umask, time zone, locale and clock.
 const ELSEWHERE: &str = r#"hostname elsewhere; umask 077
 export TZ=Pacific/Kiritimati LANG=tr_TR.UTF-8 LC_ALL=C.UTF-8
-exec faketime -f +1000d ./builder --json "$@""#;
+exec setpriv --ambient-caps=-all --inh-caps=-all faketime -f +1000d ./builder --json "$@""#;
 
 /// A Cargo project with PGO and BOLT, and one of each thing that comes from another machine.
 fn with_downloads() -> (Project, FileServer) {

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::keys::TrustArgs;
 use super::{Output, site};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::mirror::{Location, Mirror, Selection, SiteUrl};
 use crate::progress;
 use crate::recipe::{Name, Triple};
@@ -47,6 +47,9 @@ fn target(text: &str) -> Result<Name, String> {
 impl Args {
     pub fn run(self, out: &mut Output) -> Result<()> {
         let (settings, trusted) = (Settings::load()?, self.trust.load()?);
+        if self.source.is_same_as(&self.dest) {
+            return Err(Error::usage("the source and the mirror are the same place"));
+        }
         let source = self.source.reader(&settings)?;
         let copy = self.dest.writer(true)?;
         let (staging, _only_user) = match copy.staging() {

@@ -17,6 +17,7 @@ use crate::store::Store;
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  builder verify dist --rebuild calc.yaml\n  builder verify /srv/mirror --trust team.pub",
+    mut_group("RecipeArgs", |flags| flags.requires("recipe")),
     mut_arg("recipe", |recipe| recipe.long("rebuild").required(false).help("Build this recipe again with no cached step, and compare the bytes"))
 )]
 pub struct Args {

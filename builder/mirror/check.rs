@@ -42,12 +42,18 @@ pub fn check(
             Ok(views.map(|(path, view)| (path, view.digest())).collect())
         };
         let mut expected = edition.files();
+        let mut problems = Vec::new();
         let mut own = views(&edition)?;
         if page::format_on(site)?.is_some_and(|format| format != page::FORMAT) {
-            progress::warn(format_args!(
-                "{} is from another version of builder, and was not checked",
-                site.name(page::FILE)
-            ));
+            let fault = format!(
+                "{} is from another version of builder, and cannot be checked",
+                page::FILE
+            );
+            // It has commands for people to paste, and anyone can claim another version.
+            match trusted {
+                [] => progress::warn(fault),
+                _ => problems.push(fault),
+            }
             own.remove(page::FILE);
         }
 
@@ -75,15 +81,43 @@ pub fn check(
             other.is_some_and(|other| other.get(path).copied() == found)
         };
 
+        let is_named = |path: &str| {
+            [&expected, &own]
+                .into_iter()
+                .chain(&ahead)
+                .any(|files| files.contains_key(path))
+        };
+        let strays = ["dist", "releases"]
+            .into_iter()
+            .flat_map(|folder| site.list(folder));
+        let (channels, others): (Vec<_>, Vec<_>) = strays
+            .filter(|path| !is_named(path))
+            .partition(|path| path.starts_with("dist/channel-"));
+        // rustup would install from these. The others may be from a run that was stopped.
+        let passing = journal
+            .as_ref()
+            .map(|journal| &journal.passing)
+            .filter(|_| ahead.is_some());
+        let channels = channels
+            .iter()
+            .filter(|path| passing.is_none_or(|passing| !passing.contains(path.as_str())));
+        problems.extend(channels.map(|path| format!("{path:?} is not in the index")));
+        if let Some(first) = others.iter().min() {
+            progress::warn(format_args!(
+                "files that the index does not name: {}, such as {first:?}",
+                others.len()
+            ));
+        }
+
         let expected: Vec<_> = expected.iter().chain(&own).collect();
-        let problems = side_by_side(&expected, |&(path, &digest)| {
+        let faults = side_by_side(&expected, |&(path, &digest)| {
             Ok(match site.hash(path)? {
                 found if found == Some(digest) || either(path, found) => None,
                 Some(found) => Some(mismatch(found, digest).within(path).message),
                 None => Some(format!("{path} is missing")),
             })
         })?;
-        let problems: Vec<String> = problems.into_iter().flatten().collect();
+        problems.extend(faults.into_iter().flatten());
         if problems.is_empty() {
             let paths = expected.iter().map(|(path, _)| path.to_string()).collect();
             return Ok((edition, paths));

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::edition::{self, Edition, Selection};
+use super::edition::{self, Edition, Selection, State};
 use super::index::{self, Files};
 use super::storage::{Condition, Content, Storage, Writable, pour};
 use super::update::{Updated, update};
@@ -38,6 +38,9 @@ pub struct Traffic {
 impl Mirror<'_> {
     pub fn run(&self) -> Result<(Updated, Traffic)> {
         let traffic = Traffic::default();
+        State::read(self.copy).map_err(|error| {
+            error.help("if the mirror's own index is damaged, delete its index.json and run again with `--trust`")
+        })?;
         let updated = update(self.copy, |current| {
             let mut edition = self.accept(current)?;
             loop {

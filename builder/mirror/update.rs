@@ -2,10 +2,12 @@
 //! of them whole: files, signatures, the journal, the views, and last the index.
 //! The index is replaced only if it is still the one that was read; else all starts again.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use super::edition::{Edition, JOURNAL, Journal, State, View};
 use super::storage::{Condition, Content, Writable};
+use super::words::SitePath;
 use super::{index, page};
 use crate::error::{Error, Result};
 use crate::fetch::side_by_side;
@@ -23,7 +25,7 @@ pub fn update(
     site: &dyn Writable,
     mut next: impl FnMut(Option<&Edition>) -> Result<Edition>,
 ) -> Result<Updated> {
-    let mut wrote = false;
+    let mut passing = None;
     for attempt in 0..ATTEMPTS {
         let state = State::read(site)?;
         let current = state.edition.as_ref();
@@ -31,17 +33,26 @@ pub fn update(
             let changed = current.is_none_or(|current| {
                 current.text != edition.text || current.selection != edition.selection
             });
-            wrote |= changed;
-            let stands = !changed || commit(site, &state, &edition)?;
+            if current.is_none() {
+                check_vacant(site, &edition)?;
+            }
+            let stands = !changed || {
+                let journal = Journal::between(current, &edition)?;
+                let all: &mut BTreeSet<SitePath> = passing.get_or_insert_default();
+                all.extend(journal.passing.iter().cloned());
+                commit(site, &state, &edition, &journal)?
+            };
             Ok(stands.then_some(Updated { edition, changed }))
         });
         match tried {
-            Ok(Some(updated)) => return settle(site).map(|()| updated),
+            Ok(Some(updated)) => {
+                return settle(site, &passing.unwrap_or_default()).map(|()| updated);
+            }
             // Another writer may have taken away what this attempt relied on.
             Err(error) if is_current(site, current).unwrap_or(true) => {
-                if wrote {
+                if let Some(passing) = &passing {
                     // The first fault is the one to tell, and the next run settles the site.
-                    let _ = settle(site);
+                    let _ = settle(site, passing);
                 }
                 return Err(error);
             }
@@ -52,18 +63,15 @@ pub fn update(
 }
 
 /// False if another writer was first.
-fn commit(site: &dyn Writable, state: &State, new: &Edition) -> Result<bool> {
+fn commit(site: &dyn Writable, state: &State, new: &Edition, journal: &Journal) -> Result<bool> {
     let old = state.edition.as_ref();
-    if old.is_none() {
-        check_vacant(site, new)?;
-    }
     if state.journal.is_some() {
-        settle(site)?;
+        settle(site, &BTreeSet::new())?;
     }
     for (path, signature) in &new.signatures {
         site.put(path, Content::Bytes(signature), Condition::None)?;
     }
-    let journal = serde_json::to_vec(&Journal::between(old, new)?)?;
+    let journal = serde_json::to_vec(journal)?;
     let journal = Content::Bytes(&journal);
     site.put(JOURNAL, journal, Condition::None)?;
     if site.folder().is_none() && site.put(JOURNAL, journal, Condition::Tag("\"0\""))? {
@@ -86,17 +94,20 @@ fn commit(site: &dyn Writable, state: &State, new: &Edition) -> Result<bool> {
 
 /// Makes the views follow the index, which finishes an update that committed and undoes one that
 /// did not. Every writer ends with this, so the last one leaves the site right.
-fn settle(site: &dyn Writable) -> Result<()> {
+/// `own` is what this writer's journal calls passing, since another may have replaced the file.
+fn settle(site: &dyn Writable, own: &BTreeSet<SitePath>) -> Result<()> {
     for attempt in 0..ATTEMPTS {
         let state = State::read(site)?;
         let current = state.edition.as_ref();
         let work = || -> Result<()> {
             current.map_or(Ok(()), |current| write_views(site, current))?;
-            let Some(journal) = &state.journal else {
-                return Ok(());
+            let passing = match &state.journal {
+                Some(journal) => own | &journal.passing,
+                None if own.is_empty() => return Ok(()),
+                None => own.clone(),
             };
             let kept = current.map(Edition::paths).transpose()?.unwrap_or_default();
-            let mut gone: Vec<_> = journal.passing.difference(&kept).collect();
+            let mut gone: Vec<_> = passing.difference(&kept).collect();
             // The page goes last, since it tells that the other views are ours.
             let page = gone.iter().position(|path| &***path == page::FILE);
             let page = page.map(|place| gone.remove(place));

@@ -85,6 +85,9 @@ fn a_mirror_keeps_to_chosen_targets_and_channels() {
     );
     assert!(!project.read("copy/index.html").contains(OTHER));
     project
+        .run("mirror site ./site --channel stable")
+        .fails(2, "the same place");
+    project
         .run("mirror copy third")
         .fails(1, "may keep to other targets");
     project
@@ -136,6 +139,12 @@ fn what_is_forged_stale_or_damaged_leaves_the_mirror_as_it_was() {
         2
     );
     assert!(!project.path(&format!("copy/{}", tarball("3"))).exists());
+
+    project.sh("mkdir copy/dist; touch copy/dist/channel-rust-beta.toml; sed -i '1s/ 1 / 0 /' copy/index.html");
+    let planted = project.run("verify copy --trust team.pub");
+    planted
+        .fails(1, "channel-rust-beta.toml")
+        .fails(1, "index.html");
 
     for path in [
         "../outside",

@@ -97,6 +97,24 @@ impl Storage for Folder {
         self.root.join(path).display().to_string()
     }
 
+    fn list(&self, folder: &str) -> Vec<String> {
+        let mut walk = ignore::WalkBuilder::new(self.root.join(folder));
+        let files = walk
+            .standard_filters(false)
+            .build()
+            .flatten()
+            .filter(|entry| !entry.path().is_dir());
+        let name = |path: &Path| {
+            Some(
+                path.strip_prefix(&self.root)
+                    .ok()?
+                    .to_string_lossy()
+                    .replace('\\', "/"),
+            )
+        };
+        files.filter_map(|entry| name(entry.path())).collect()
+    }
+
     fn open(&self, path: &str, start: u64) -> Result<Option<Opened>, Failure> {
         let mut file = match File::open(self.root.join(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),

@@ -33,6 +33,11 @@ pub trait Storage: Sync {
     /// One attempt. `None` if there is no such file.
     fn open(&self, path: &str, start: u64) -> Result<Option<Opened>, Failure>;
 
+    /// The paths of the files under a folder, as far as the storage tells.
+    fn list(&self, _folder: &str) -> Vec<String> {
+        Vec::new()
+    }
+
     fn open_once(&self, path: &str) -> Result<Option<Opened>> {
         with_retries(|| self.open(path, 0)).context(|| self.name(path))
     }
@@ -143,6 +148,16 @@ impl FromStr for Location {
 }
 
 impl Location {
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Folder(one), Self::Folder(other)) => one
+                .canonicalize()
+                .is_ok_and(|one| other.canonicalize().ok() == Some(one)),
+            (Self::S3(one), Self::S3(other)) => one == other,
+            _ => false,
+        }
+    }
+
     pub fn reader<'a>(&self, settings: &'a Settings) -> Result<Box<dyn Storage + 'a>> {
         Ok(match self {
             Self::Folder(root) => Box::new(folder::Folder::open(root)?),
