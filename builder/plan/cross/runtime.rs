@@ -42,15 +42,8 @@ pub fn link(flags: &mut Flags, triple: Triple) {
         return;
     }
     if triple.system == System::WindowsMsvc {
-        // Through the objects, because build systems call lld-link with flags of its own.
-        flags.c.extend(
-            [
-                "/clang:-noprofilelib",
-                "-Xclang",
-                "--dependent-lib=builder_profile",
-            ]
-            .map(str::to_owned),
-        );
+        // The objects name the library, and the linker finds it through `LIB`.
+        flags.c.push("/clang:-noprofilelib".to_owned());
     } else {
         flags.link.extend([
             "-noprofilelib".to_owned(),

@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # Makes the profile runtime of a target. Debian's clang has one for Linux only.
 if [[ $TARGET == *-msvc ]]; then
-  library=$OUT/builder_profile.lib
+  library=$OUT/clang_rt.profile.lib
+  # Some builds of clang ask for it by this name.
+  ln -s clang_rt.profile.lib "$OUT/clang_rt.profile-${TARGET%%-*}.lib"
 else
   library=$OUT/libprofile.a
 fi
