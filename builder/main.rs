@@ -16,6 +16,7 @@ mod pipeline;
 mod plan;
 mod progress;
 mod recipe;
+mod remote;
 mod report;
 mod runner;
 mod settings;

@@ -1,10 +1,13 @@
 //! What differs from machine to machine, and so never stands in a recipe.
 
+mod remote;
+
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+pub use remote::{Address, CacheUse, Remote};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
@@ -23,6 +26,7 @@ pub struct Settings {
     pub hosts: BTreeMap<Name, Host>,
     /// Container registries, as `HOST:PORT`, that may be reached without TLS.
     pub insecure_registries: Vec<String>,
+    pub remote: Option<Remote>,
     /// The file that these came from, or would come from.
     #[serde(skip)]
     pub file: PathBuf,

@@ -36,7 +36,9 @@ impl History {
         let history = Self(Project::script(script, more));
         history.edit("tool.yaml", "{path: src}", "{git: src}");
         history.write("src/build.d/0", "");
-        history.git("init -q -b main; git config user.name Example; git config user.email dev@example.org");
+        history.git(
+            "init -q -b main; git config user.name Example; git config user.email dev@example.org",
+        );
         history.commit("Start", ":");
         history.git("tag good");
         history
@@ -44,7 +46,9 @@ impl History {
 
     #[track_caller]
     fn git(&self, command: &str) -> String {
-        self.sh(&format!("cd src; git {command}")).trim_end().to_owned()
+        self.sh(&format!("cd src; git {command}"))
+            .trim_end()
+            .to_owned()
     }
 
     /// Commits what `script` changes, and gives the hash.
@@ -52,7 +56,9 @@ impl History {
     fn commit(&self, message: &str, script: &str) -> String {
         self.write("message", message);
         let commit = "git add -A; git commit -q --allow-empty -F ../message; git rev-parse HEAD";
-        self.sh(&format!("cd src\n{script}\n{commit}")).trim_end().to_owned()
+        self.sh(&format!("cd src\n{script}\n{commit}"))
+            .trim_end()
+            .to_owned()
     }
 
     /// Commits that each add a line to `file`.

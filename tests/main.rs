@@ -16,6 +16,7 @@ mod output_folder;
 mod pipeline;
 mod project;
 mod rebuild;
+mod remote;
 mod resume;
 mod rules;
 mod runners;

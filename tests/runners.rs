@@ -11,7 +11,7 @@ use crate::project::{HOST, Project, Ran, is_running, wait_until};
 use crate::servers::Server;
 
 /// Quick to load into an engine, and enough for a shell script.
-pub const TINY_IMAGE: &str = "{packages: [bash, coreutils, sed], without: [dpkg, tar, debianutils, base-files], \
+pub const TINY_IMAGE: &str = "{packages: [bash, bubblewrap, coreutils, sed], without: [dpkg, tar, debianutils, base-files], \
     remove: [/usr/share, /usr/lib/x86_64-linux-gnu/gconv]}";
 
 #[derive(Default)]
@@ -85,6 +85,17 @@ fn ssh_behaves() {
                 lanes.read_dir().unwrap().next().is_none()
             })
         }),
+        ..Place::default()
+    });
+}
+
+#[test]
+fn remote_workers_behave() {
+    let server = crate::remote::server::Server::empty(&[]);
+    behaves(&Place {
+        runner: "remote",
+        settings: server.settings("cores: 1, properties: {unixUID: 1000, unixGID: 1000}"),
+        isolated: true,
         ..Place::default()
     });
 }

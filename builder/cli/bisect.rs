@@ -9,6 +9,7 @@ use super::setup::RecipeArgs;
 use crate::error::Result;
 use crate::history::{Bisection, Check, History, Method};
 use crate::recipe::Time;
+use crate::runner::Runners;
 
 /// Find the commit that brought a failure or a slowdown
 #[derive(clap::Args)]
@@ -51,9 +52,9 @@ pub struct CheckArgs {
     /// The limit for each step [default: ten times the good end's, and a margin]
     #[arg(long, value_name = "TIME")]
     timeout: Option<Time>,
-    /// Build this many commits side by side in each round
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
-    width: u16,
+    /// Build this many commits side by side in each round [default: 1; `remote.width` on a server]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    width: Option<u16>,
     /// Run here with $PREFIX set: 0 is good, 125 is skip, any other status is bad
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -67,19 +68,19 @@ fn share(text: &str) -> Result<f64, String> {
         .ok_or_else(|| "it must be a number above 0, such as `5` or `2.5%`".to_owned())
 }
 
-impl From<CheckArgs> for Method {
-    fn from(args: CheckArgs) -> Self {
-        Self {
-            check: match (args.test, args.slower) {
+impl CheckArgs {
+    pub fn method(self, runners: &Runners) -> Method {
+        Method {
+            check: match (self.test, self.slower) {
                 (Some(name), _) => Check::Test(name),
                 (_, Some(share)) => Check::Slower(share),
-                _ if args.command.is_empty() => Check::Recipe,
-                _ => Check::Command(args.command),
+                _ if self.command.is_empty() => Check::Recipe,
+                _ => Check::Command(self.command),
             },
-            pattern: args.pattern,
-            runs: args.runs.into(),
-            timeout: args.timeout.map(|time| time.0),
-            width: args.width.into(),
+            pattern: self.pattern,
+            runs: self.runs.into(),
+            timeout: self.timeout.map(|time| time.0),
+            width: self.width.map_or_else(|| runners.width(), usize::from),
         }
     }
 }
@@ -89,8 +90,8 @@ impl Args {
         out.field("culprit", ());
         out.field("candidates", [(); 0]);
         out.field("builds", 0);
-        let method = Method::from(self.check);
         self.recipe.with(|pipeline, recipe| {
+            let method = self.check.method(pipeline.executor.runners);
             let (result, builds) = History::with(pipeline, recipe, &method, |history| {
                 let (good, bad) = (
                     history.resolve("--good", &self.good)?,

@@ -65,6 +65,10 @@ impl Output {
             _ => "failed",
         };
         self.field("status", status);
+        if let Some(traffic) = crate::remote::traffic() {
+            progress::note(format_args!(" remote {traffic}"));
+            self.field("remote", traffic);
+        }
         self.field("warnings", progress::warnings());
         match &result {
             Err(error) => {

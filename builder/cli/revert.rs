@@ -8,7 +8,7 @@ use super::Output;
 use super::bisect::{self, CheckArgs};
 use super::setup::RecipeArgs;
 use crate::error::{Error, Result};
-use crate::history::{Destination, History, Method};
+use crate::history::{Destination, History};
 
 /// Revert a commit and what builds on it, and make a branch once that is proven green
 #[derive(clap::Args)]
@@ -55,8 +55,8 @@ impl Args {
         out.field("commit", ());
         out.field("branch", ());
         out.field("verified", false);
-        let method = Method::from(self.check);
         self.recipe.with(|pipeline, recipe| {
+            let method = self.check.method(pipeline.executor.runners);
             let (result, builds) = History::with(pipeline, recipe, &method, |history| {
                 self.revert.run(history, out)
             })?;

@@ -22,7 +22,7 @@ pub struct RecipeArgs {
     /// Turn an option on or off, or override a key, as in `optimize.pgo=false` (repeatable)
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
-    /// Where steps run: sandbox, docker, host or ssh:NAME [default: sandbox]
+    /// Where steps run: sandbox, docker, host, remote or ssh:NAME [default: sandbox]
     #[arg(long)]
     runner: Option<runner::Choice>,
     /// The cores to use [default: all]

@@ -36,6 +36,7 @@ impl Args {
             timeout: None,
             scratch: None,
             lane: &attempt.lane,
+            reusable: false,
             tick: &|| {},
             desk: None,
             devices: &[],

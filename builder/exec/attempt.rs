@@ -63,6 +63,11 @@ impl Attempt {
             })
     }
 
+    /// Whether this store has tried the step before.
+    pub(super) fn exists(store: &Store, key: StepKey) -> bool {
+        store.record::<Self>("attempts", key.0).is_some()
+    }
+
     pub fn log(&self, store: &Store) -> PathBuf {
         store.root().join(format!("logs/{}.log", self.key))
     }

@@ -26,6 +26,8 @@ pub struct Finished {
 /// A node whose inputs and platform are known.
 pub(super) struct Keyed {
     pub key: StepKey,
+    /// Whether it runs with a machine's own tools.
+    pub uses_host: bool,
     description: Value,
 }
 
@@ -50,6 +52,7 @@ impl Executor<'_> {
                 description["platform"] = json!(step.platform);
                 Ok(Keyed {
                     key: step.key()?,
+                    uses_host: !step.platform.is_isolated(),
                     description,
                 })
             }
@@ -61,6 +64,7 @@ impl Executor<'_> {
                     json!({"task": task.identity(), "inputs": inputs, "machine": machine});
                 Ok(Keyed {
                     key: StepKey(Sha256::of_json(&description)?),
+                    uses_host: false,
                     description,
                 })
             }
@@ -68,10 +72,13 @@ impl Executor<'_> {
     }
 }
 
+/// The entry under `key`, whether or not its output is here.
+pub(super) fn recorded(store: &Store, key: StepKey) -> Option<Finished> {
+    store.record("steps", key.0)
+}
+
 pub(super) fn lookup(store: &Store, key: StepKey) -> Option<Finished> {
-    store
-        .record::<Finished>("steps", key.0)
-        .filter(|finished| store.has_tree(finished.output))
+    recorded(store, key).filter(|finished| store.has_tree(finished.output))
 }
 
 impl Keyed {

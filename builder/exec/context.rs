@@ -31,6 +31,8 @@ pub struct Context<'a> {
     pub activity: &'a Activity,
     pub(super) executor: &'a Executor<'a>,
     pub(super) node: &'a Node,
+    /// See `NodeResult::private`.
+    pub(super) private: bool,
     /// In place of the step's own scratch folder.
     pub(super) scratch: Option<&'a Scratch>,
     pub(super) notes: Mutex<Notes>,
@@ -124,6 +126,10 @@ impl Context<'_> {
     }
 
     fn attempt(&self, runner: &dyn Runner, step: &Step) -> Result<(Attempt, Outcome)> {
+        // What is tried a second time has failed, been refused or got lost, and must really run.
+        let reusable = !self.private
+            && !(self.executor.fresh)(self.node)
+            && !Attempt::exists(self.store, step.key()?);
         let (attempt, log) = Attempt::begin(self.store, self.node, step)?;
         let (scratch, log_path) = (attempt.scratch(self.store), attempt.log(self.store));
         fs::create_dir_all(&scratch).at(&scratch)?;
@@ -139,6 +145,7 @@ impl Context<'_> {
             timeout: self.executor.limit(self.node),
             scratch: Some(self.scratch.map_or(&scratch, |shared| &shared.folder)),
             lane: &attempt.lane,
+            reusable,
             tick: &tick,
             desk: Some(&slots::Tickets::new(settings, self.node)),
             devices: &slots::devices(settings, self.node, &step.command),

@@ -10,6 +10,7 @@ mod probing;
 mod results;
 mod schedule;
 mod scratch;
+mod shared;
 pub mod slots;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -23,6 +24,7 @@ pub use graph::{Action, Graph, Hint, Input, Load, Node, NodeId, Task};
 pub use probing::{Exit, Probing};
 pub use results::{NodeResult, Results, Status};
 pub use scratch::Scratches;
+use shared::Source;
 
 use crate::error::{Error, Result};
 use crate::progress::{self, Activity};
@@ -68,22 +70,24 @@ impl Executor<'_> {
         let (done, next) = mpsc::channel();
         std::thread::scope(|scope| {
             loop {
-                let (waiting, loads): (Vec<NodeId>, Vec<Load>) = ready
+                let (waiting, loads): (Vec<NodeId>, Vec<(Load, bool)>) = ready
                     .iter()
                     .filter(|id| !stopping && needed[id.0])
-                    .map(|&id| (id, graph[id].load))
+                    .map(|&id| (id, (graph[id].load, self.is_remote(&graph[id]))))
                     .unzip();
-                for (index, cores) in schedule::admit(
+                for (index, cores) in schedule::admit_with_remote(
                     &loads,
                     &running.values().copied().collect::<Vec<_>>(),
                     self.jobs,
+                    self.remote_jobs(),
                 ) {
                     let id = waiting[index];
                     ready.remove(&id);
                     running.insert(id, (graph[id].load, cores));
                     let (inputs, done) = (results.inputs(self.store, &graph[id]), done.clone());
+                    let blank = results.blank(&graph[id]);
                     scope.spawn(move || {
-                        done.send((id, self.settle(graph, &graph[id], inputs, cores)))
+                        done.send((id, self.settle(graph, &graph[id], inputs, cores, blank)))
                             .is_ok()
                     });
                 }
@@ -109,7 +113,7 @@ impl Executor<'_> {
         for (_, node) in graph.nodes() {
             let mut result = NodeResult {
                 status: Status::Pending,
-                ..NodeResult::default()
+                ..results.blank(node)
             };
             if node
                 .inputs
@@ -118,7 +122,8 @@ impl Executor<'_> {
             {
                 let keyed = self.key(node, &results.inputs(self.store, node)?)?;
                 result.key = Some(keyed.key);
-                result.finished = cache::lookup(self.store, keyed.key);
+                result.private |= keyed.uses_host;
+                result.finished = self.find(keyed.key, result.private).map(|found| found.0);
                 result.status = if result.finished.is_some() {
                     Status::Cached
                 } else {
@@ -139,8 +144,8 @@ impl Executor<'_> {
         node: &Node,
         inputs: Result<Inputs>,
         cores: usize,
+        mut result: NodeResult,
     ) -> NodeResult {
-        let mut result = NodeResult::default();
         // The scheduler waits for an answer from every node, so a bug must become one too.
         let obtain =
             std::panic::AssertUnwindSafe(|| self.obtain(graph, node, &inputs?, cores, &mut result));
@@ -176,9 +181,10 @@ impl Executor<'_> {
     ) -> Result<Status> {
         let keyed = self.key(node, inputs)?;
         result.key = Some(keyed.key);
-        let cached = || {
+        result.private |= keyed.uses_host;
+        let cached = |private| {
             (!(self.fresh)(node))
-                .then(|| cache::lookup(self.store, keyed.key))
+                .then(|| self.find(keyed.key, private))
                 .flatten()
         };
         let waiting = || {
@@ -188,30 +194,39 @@ impl Executor<'_> {
             ))
         };
         let mut _only_runner = None;
-        result.finished = cached();
-        if result.finished.is_none() {
+        let mut found = cached(true);
+        if found.is_none() {
             _only_runner = Some(self.store.lock(&format!("step-{}", keyed.key), waiting)?);
-            result.finished = cached();
+            found = cached(result.private);
         }
-        if result.finished.is_some() {
-            if self.probing.is_none() {
-                progress::note(format_args!(" cached {}", node.label()));
+        if let Some((finished, source)) = found {
+            match source {
+                Source::SharedCache => keyed.save(self.store, graph, node, &finished)?,
+                Source::Store if result.private => {}
+                Source::Store => self.share(keyed.key, &finished),
             }
+            if self.probing.is_none() {
+                progress::note(format_args!(" cached {}{source}", node.label()));
+            }
+            result.finished = Some(finished);
             return Ok(Status::Cached);
         }
         if let Some(recalled) = self.recall(node, keyed.key, result) {
             return recalled;
         }
 
-        let _turn = machine::enter(
-            &self.settings.locks(),
-            node.load == Load::Alone,
-            &node.label(),
-        )?;
+        let enter = || {
+            machine::enter(
+                &self.settings.locks(),
+                node.load == Load::Alone,
+                &node.label(),
+            )
+        };
+        let turn = (!self.is_remote(node)).then(enter).transpose()?;
         // In one order, and after the machine: a step that holds that may ask for a slot from inside.
         let tickets = (node.slots.iter())
             .map(|slot| slots::Ticket::new(self.settings, slot, &node.label()).wait());
-        let _places = tickets.collect::<Result<Vec<_>>>()?;
+        let places = tickets.collect::<Result<Vec<_>>>()?;
         let activity = Activity::start(node.label());
         let passed = self
             .execute((graph, node), inputs, cores, &activity, result)
@@ -232,6 +247,11 @@ impl Executor<'_> {
         // Without the record a probe is only repeated.
         let _ = self.remember(node, keyed.key, result, &passed);
         activity.finish(if passed.is_ok() { "ran" } else { "failed" });
+        drop((places, turn));
+        result.private |= result.incremental;
+        if let (Ok(()), Some(finished), false) = (&passed, &result.finished, result.private) {
+            self.share(keyed.key, finished);
+        }
         passed.map(|()| Status::Ran)
     }
 
@@ -243,6 +263,10 @@ impl Executor<'_> {
         activity: &Activity,
         result: &mut NodeResult,
     ) -> Result<Finished> {
+        // A measurement only hands its inputs on to steps.
+        if !self.is_remote(node) && node.load != Load::Alone {
+            self.store.gather(inputs.values().copied())?;
+        }
         let scratch = self.scratch(graph, node, inputs)?;
         let inherited = scratch.as_ref().filter(|scratch| scratch.is_inherited());
         (result.executed, result.incremental) = (true, inherited.is_some());
@@ -254,6 +278,7 @@ impl Executor<'_> {
             activity,
             executor: self,
             node,
+            private: result.private,
             scratch: scratch.as_ref(),
             notes: Mutex::default(),
         };

@@ -7,9 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::scratch::{Scratch, Scratches};
-use super::{
-    Action, Executor, Finished, Graph, Input, Node, NodeResult, Results, Status, cache, failure,
-};
+use super::{Action, Executor, Finished, Graph, Input, Node, NodeResult, Results, Status, failure};
 use crate::error::{Error, Result};
 use crate::step::{Inputs, StepKey};
 use crate::store::Digest;
@@ -100,7 +98,7 @@ impl Executor<'_> {
         inputs: &Inputs,
     ) -> Result<Option<Scratch>> {
         match (self.probing, &node.action) {
-            (Some(probing), Action::Run(command)) if node.compiles() => {
+            (Some(probing), Action::Run(command)) if node.compiles() && !self.is_remote(node) => {
                 let (_, step) = self.place(node, command, inputs)?;
                 probing
                     .scratches
@@ -142,7 +140,7 @@ impl Executor<'_> {
             }
             _ => return None,
         };
-        result.incremental = record.incremental;
+        (result.incremental, result.private) = (record.incremental, true);
         Some(status)
     }
 
@@ -185,7 +183,7 @@ impl Executor<'_> {
                 |input: &Input| matches!(input, Input::Output(id, _) if !results[*id].passed());
             if needed && !node.inputs.values().any(waits) {
                 let key = self.key(node, &results.inputs(self.store, node)?)?.key;
-                result.finished = cache::lookup(self.store, key);
+                result.finished = self.find(key, false).map(|found| found.0);
                 match result
                     .finished
                     .is_some()

@@ -34,6 +34,8 @@ pub struct NodeResult {
     pub executed: bool,
     /// Whether it was built on what another revision left. That happens only when probing.
     pub incremental: bool,
+    /// Whether it must stay out of the shared cache, and with it all that reads its output.
+    pub private: bool,
     /// In a forecast: why it is to run.
     pub reason: Option<String>,
 }
@@ -73,6 +75,15 @@ impl Results {
             .iter()
             .map(|(name, input)| Ok((name.clone(), self.tree(store, input)?)))
             .collect()
+    }
+
+    /// What a node's result starts as.
+    pub(super) fn blank(&self, node: &Node) -> NodeResult {
+        let is_private = |input: &Input| matches!(input, Input::Output(id, _) if self[*id].private);
+        NodeResult {
+            private: node.is_of_one_machine() || node.inputs.values().any(is_private),
+            ..NodeResult::default()
+        }
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Error> {

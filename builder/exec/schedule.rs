@@ -42,10 +42,39 @@ pub fn admit(ready: &[Load], running: &[(Load, usize)], jobs: usize) -> Vec<(usi
     starting
 }
 
+/// As `admit`, where each ready node says whether a server schedules it. Up to `width` of those
+/// run at a time, and have no cores.
+pub fn admit_with_remote(
+    ready: &[(Load, bool)],
+    running: &[(Load, usize)],
+    jobs: usize,
+    width: usize,
+) -> Vec<(usize, usize)> {
+    let here: Vec<(Load, usize)> = running.iter().copied().filter(|node| node.1 > 0).collect();
+    let room = match here.iter().any(|node| node.0 == Load::Alone) {
+        true => 0,
+        false => width.saturating_sub(running.len() - here.len()),
+    };
+    let remote = (0..ready.len()).filter(|&index| ready[index].1);
+    let mut starting: Vec<(usize, usize)> = remote.take(room).map(|index| (index, 0)).collect();
+    // A measurement may run on the same workers.
+    let is_quiet = starting.is_empty() && here.len() == running.len();
+    let (local, loads): (Vec<usize>, Vec<Load>) = (ready.iter().enumerate())
+        .filter(|(_, node)| !node.1 && (is_quiet || node.0 != Load::Alone))
+        .map(|(index, node)| (index, node.0))
+        .unzip();
+    starting.extend(
+        admit(&loads, &here, jobs)
+            .into_iter()
+            .map(|(index, cores)| (local[index], cores)),
+    );
+    starting
+}
+
 #[cfg(test)]
 mod tests {
     use super::Load::{Alone, Heavy, Light};
-    use super::admit;
+    use super::{admit, admit_with_remote};
 
     #[test]
     fn cores_go_where_they_help() {
@@ -54,6 +83,20 @@ mod tests {
         assert_eq!(admit(&[Heavy, Light, Light], &[(Heavy, 2)], 2), [(1, 1)]);
         assert_eq!(admit(&[Light, Light, Light], &[], 2), [(0, 1), (1, 1)]);
         assert_eq!(admit(&[Light, Heavy], &[], 1), [(0, 1)]);
+    }
+
+    #[test]
+    fn remote_nodes_take_no_cores() {
+        let ready = [(Heavy, true), (Heavy, true), (Heavy, false), (Light, true)];
+        assert_eq!(
+            admit_with_remote(&ready, &[(Heavy, 0)], 1, 3),
+            [(0, 0), (1, 0), (2, 1)]
+        );
+        assert_eq!(
+            admit_with_remote(&[(Alone, false)], &[(Light, 0)], 4, 8),
+            []
+        );
+        assert_eq!(admit_with_remote(&[(Light, true)], &[(Alone, 4)], 4, 8), []);
     }
 
     #[test]

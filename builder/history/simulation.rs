@@ -218,7 +218,10 @@ fn a_long_broken_stretch_is_walked_around() {
 
 #[test]
 fn more_probes_a_round_take_fewer_rounds() {
-    for width in [1, 2, 3, 7, 16, 64] {
+    // `ci/remote/bench.py` shows this table.
+    println!("| workers k | rounds, simulated | log 1000 / log(k+1) |\n|---|---|---|");
+    for width in [1, 2, 3, 4, 8, 16, 32, 64] {
+        let mut rounds = 0;
         for seed in 0..20 {
             let mut world = World::new(seed, 1000, Odds::default());
             assert_eq!(world.candidates(1, width), [world.culprit]);
@@ -227,7 +230,10 @@ fn more_probes_a_round_take_fewer_rounds() {
                 "{width}: {}",
                 world.rounds
             );
+            rounds += world.rounds;
         }
+        let ideal = 1000_f64.log((width + 1) as f64);
+        println!("| {width} | {:.1} | {ideal:.1} |", rounds as f64 / 20.0);
     }
 }
 

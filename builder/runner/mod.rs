@@ -6,6 +6,7 @@ mod host;
 mod overlay;
 mod placement;
 mod process;
+mod remote;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod ssh;
@@ -31,6 +32,11 @@ pub trait Runner: Sync {
 
     /// Opens a shell on this terminal where the step would start, and gives its exit status.
     fn shell(&self, job: &Job) -> Result<i32>;
+
+    /// Whether a server schedules its steps. They take no core of this machine and get no scratch.
+    fn is_remote(&self) -> bool {
+        false
+    }
 }
 
 /// A step, and what may vary between its runs without changing its result.
@@ -42,6 +48,8 @@ pub struct Job<'a> {
     pub scratch: Option<&'a Path>,
     /// Steps of one lane see the same root path, even where paths are not fixed. A file name.
     pub lane: &'a str,
+    /// Whether a server may answer with an earlier run, and keep this one.
+    pub reusable: bool,
     /// Called a few times a second while the step runs.
     pub tick: &'a (dyn Fn() + Sync),
     pub desk: Option<&'a dyn Desk>,

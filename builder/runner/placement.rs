@@ -3,13 +3,16 @@
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use super::Runner;
 use super::docker::Docker;
 use super::host::Host;
+use super::remote::Farm;
 use super::ssh::Ssh;
 use crate::error::{Error, Result, suggest};
 use crate::recipe::Triple;
+use crate::remote::Server;
 use crate::settings::{Settings, Steps};
 use crate::step::{Command, Inputs, Platform, Step};
 use crate::store::Store;
@@ -21,6 +24,7 @@ pub enum Choice {
     Sandbox,
     Host,
     Docker,
+    Remote,
     Ssh(String),
 }
 
@@ -32,10 +36,11 @@ impl FromStr for Choice {
             ("sandbox", _) => Ok(Self::Sandbox),
             ("host", _) => Ok(Self::Host),
             ("docker" | "podman", _) => Ok(Self::Docker),
+            ("remote", _) => Ok(Self::Remote),
             (_, Some(name)) if !name.is_empty() => Ok(Self::Ssh(name.to_owned())),
             _ => Err(format!(
                 "unknown runner `{text}`; {}",
-                suggest(text, ["sandbox", "docker", "host", "ssh:NAME"])
+                suggest(text, ["sandbox", "docker", "host", "remote", "ssh:NAME"])
             )),
         }
     }
@@ -49,6 +54,9 @@ pub struct Runners<'a> {
     host: Host<'a>,
     /// The hosts of the settings.
     others: BTreeMap<&'a str, Ssh<'a>>,
+    server: Option<Arc<Server>>,
+    /// Only under `--runner remote`.
+    farm: Option<Farm<'a>>,
 }
 
 impl<'a> Runners<'a> {
@@ -61,12 +69,17 @@ impl<'a> Runners<'a> {
             // Stands in for steps without an image; `place` refuses the others.
             #[cfg(not(target_os = "linux"))]
             Choice::Sandbox => Box::new(Host::new(store)),
-            Choice::Host => Box::new(Host::new(store)),
+            // The farm takes all steps but those that ask for this machine's tools.
+            Choice::Host | Choice::Remote => Box::new(Host::new(store)),
             Choice::Docker => Box::new(Docker::new(store)),
             Choice::Ssh(name) => Box::new(Ssh::named(store, settings, name)?),
         };
+        let server = Server::open(settings, store, choice == Choice::Remote)?;
+        let farm = server.as_ref().filter(|_| choice == Choice::Remote);
         let others = settings.hosts.iter();
         Ok(Self {
+            farm: farm.map(|server| Farm::new(store, server)),
+            server,
             choice,
             settings,
             chosen,
@@ -77,19 +90,42 @@ impl<'a> Runners<'a> {
         })
     }
 
+    /// The server of the shared cache, or of the remote runner.
+    pub fn server(&self) -> Option<&Server> {
+        self.server.as_deref()
+    }
+
+    /// The commits that a bisection builds in a round, unless the user says.
+    pub fn width(&self) -> usize {
+        let server = self.server().filter(|_| self.farm.is_some());
+        server.map_or(1, |server| server.settings.width.map_or(4, usize::from))
+    }
+
     /// Whether any step of this target runs in the recipe's image.
     pub fn use_images(&self, target: Triple) -> bool {
         !matches!(self.choice, Choice::Host | Choice::Ssh(_))
             && self.mapped(target, false).is_none()
+            && self
+                .farm
+                .as_ref()
+                .is_none_or(|farm| farm.uses_images(target))
     }
 
     /// Whether the target's programs run on another host, which may need no emulator for them.
     pub fn runs_elsewhere(&self, target: Triple) -> bool {
-        matches!(self.choice, Choice::Ssh(_)) || self.mapped(target, true).is_some()
+        matches!(self.choice, Choice::Ssh(_))
+            || self.mapped(target, true).is_some()
+            || self
+                .farm
+                .as_ref()
+                .is_some_and(|farm| farm.runs_natively(target))
     }
 
     /// Names the machine that the target's programs run on, for the keys of measurements.
     pub fn machine(&self, target: Triple) -> Result<String> {
+        if let (Some(farm), None) = (&self.farm, self.mapped(target, true)) {
+            return farm.machine(target);
+        }
         if !self.runs_elsewhere(target) {
             return Ok(super::machine_name());
         }
@@ -119,10 +155,17 @@ impl<'a> Runners<'a> {
         if !platform.is_isolated() {
             fit_to_machine(&mut command, &platform, target)?;
         }
-        if let Some(root) = command.env.get_mut(crate::step::PRODUCT_ROOT)
-            && let Some((host, lane)) = self.mapped(target, true).zip(lane)
-        {
-            *root = host.root(lane)?;
+        let has_image = command.image.is_some();
+        if let Some((root, lane)) = command.env.get_mut(crate::step::PRODUCT_ROOT).zip(lane) {
+            match (self.mapped(target, true), &self.farm) {
+                (Some(host), _) => *root = host.root(lane)?,
+                (None, Some(farm)) => {
+                    *root = farm
+                        .product_root(target, has_image, lane)
+                        .unwrap_or_default()
+                }
+                (None, None) => {}
+            }
         }
         let step = Step {
             platform,
@@ -133,8 +176,13 @@ impl<'a> Runners<'a> {
     }
 
     pub fn runner(&self, target: Triple, command: &Command) -> &dyn Runner {
+        let workers = self
+            .farm
+            .as_ref()
+            .and_then(|farm| farm.place(target, command));
         match (self.mapped(target, command.runs_product), &self.choice) {
             (Some(host), _) => host,
+            (None, _) if let Some(workers) = workers => workers,
             (None, Choice::Sandbox | Choice::Docker) if command.image.is_none() => &self.host,
             (None, _) => &*self.chosen,
         }

@@ -66,7 +66,13 @@ impl Store {
 
     /// Where a blob lies, for reading only.
     pub fn path(&self, digest: Digest) -> Result<PathBuf> {
-        self.locate(digest).ok_or_else(|| self.lost(digest))
+        let fetched = || {
+            self.ask_origin(&[(digest, false)].into());
+            self.locate(digest)
+        };
+        self.locate(digest)
+            .or_else(fetched)
+            .ok_or_else(|| self.lost(digest))
     }
 
     pub(super) fn path_with_mode(&self, digest: Digest, executable: bool) -> Result<PathBuf> {

@@ -57,6 +57,7 @@ impl Store {
         root: &Path,
         file: &dyn Fn(Digest, bool, &Path) -> Result<()>,
     ) -> Result<()> {
+        self.gather([tree])?;
         fs::create_dir_all(root).at(root)?;
         let mut folders = vec![root.to_owned()];
         for (path, entry) in self.walk(tree)? {

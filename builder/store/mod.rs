@@ -7,6 +7,7 @@ mod digest;
 pub mod files;
 mod format;
 mod ingest;
+mod origin;
 mod prune;
 mod record;
 mod tar_writer;
@@ -20,12 +21,13 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 pub use digest::{Digest, Hashing, Sha256, TreeId};
 pub use format::versioned;
+pub use origin::{Blobs, Origin};
 pub use tar_writer::TarWriter;
-pub use tree::{Directory, Entry};
+pub use tree::{Directory, Entry, MAX_DEPTH};
 pub use tree_builder::TreeBuilder;
 pub use vendor::{PackedTree, Vendored};
 
@@ -44,6 +46,7 @@ pub struct Store {
     directories: Mutex<HashMap<TreeId, Arc<Directory>>>,
     checkouts: Mutex<HashMap<TreeId, PathBuf>>,
     damaged: AtomicBool,
+    origin: OnceLock<Arc<dyn Origin>>,
     vendor: vendor::Vendor,
 }
 
@@ -108,6 +111,7 @@ impl Store {
             _alive: alive,
             directories: Mutex::default(),
             checkouts: Mutex::default(),
+            origin: OnceLock::new(),
             damaged: AtomicBool::new(false),
             vendor: vendor::Vendor::default(),
         })

@@ -10,11 +10,20 @@ fn ends_that_do_not_differ_get_a_clear_answer() {
     let history = History::new(TEST);
     history.pad("code", 1);
     let passes = history.bisect("--runs 2").fails(3, "passes at the bad end");
-    assert_eq!((&passes.json["culprit"], passes.builds()), (&json!(null), 2));
+    assert_eq!(
+        (&passes.json["culprit"], passes.builds()),
+        (&json!(null), 2)
+    );
     let bug = history.commit("Break it", "echo 'one is two' > bug");
     history.pad("code", 1);
-    let from = |good: &str, more: &str| history.run(&format!("bisect tool.yaml --good {good} --bad main --runs 1 {more}"));
-    from(&bug, "").fails(3, "already fails at the good end").fails(3, "one is two");
+    let from = |good: &str, more: &str| {
+        history.run(&format!(
+            "bisect tool.yaml --good {good} --bad main --runs 1 {more}"
+        ))
+    };
+    from(&bug, "")
+        .fails(3, "already fails at the good end")
+        .fails(3, "one is two");
     from("main", "").fails(2, "has no commit that the good end");
     from("nowhere", "").fails(2, "--good: ");
     from("good", "--test sund").fails(2, "did you mean `sound`?");
@@ -22,8 +31,13 @@ fn ends_that_do_not_differ_get_a_clear_answer() {
     from("good", "--slower 5").fails(2, "nothing to time");
     from("good", "--slower nan").fails(2, "a number above 0");
 
-    let text = Ran::of(&mut history.command("bisect tool.yaml --good good --bad main --runs 1")).ok();
-    for part in [&format!("{bug} is the first bad commit"), "Author: Example <dev@example.org>", "one is two"] {
+    let text =
+        Ran::of(&mut history.command("bisect tool.yaml --good good --bad main --runs 1")).ok();
+    for part in [
+        &format!("{bug} is the first bad commit"),
+        "Author: Example <dev@example.org>",
+        "one is two",
+    ] {
         assert!(text.stdout.contains(part), "{}", text.stdout);
     }
     history.commit("Stop the build", "echo 'exit 1' > build.d/1");
@@ -41,10 +55,21 @@ fn another_compile_error_is_skipped_and_not_blamed() {
     let culprit = history.commit("Break it", "echo 'int b = late;' >> a.c");
     history.commit("Move it", "sed -i '1i int c;' a.c");
     let found = history.bisect("").blames(&culprit);
-    assert!(found.json["skipped"][0]["reason"].as_str().unwrap().contains("'early'"));
+    assert!(
+        found.json["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("'early'")
+    );
     // The failures are recorded, and `build` takes no notice of that.
     assert_eq!(history.bisect("--match late").blames(&culprit).builds(), 0);
-    assert!(history.run("build tool.yaml").fails(1, "'late'").stderr.contains("start plain"));
+    assert!(
+        history
+            .run("build tool.yaml")
+            .fails(1, "'late'")
+            .stderr
+            .contains("start plain")
+    );
 }
 
 #[test]
@@ -57,8 +82,13 @@ fn skips_that_hide_the_culprit_give_the_candidates() {
     let second = history.commit("Break it", "touch bug");
     let third = history.commit("Mend the build", "rm build.d/1");
     history.pad("code", 1);
-    let open = history.bisect("--runs 1 --width 3").fails(3, "one of 3 candidates");
-    assert_eq!((&open.json["culprit"], &open.json["candidates"]), (&json!(null), &json!([first, second, third])));
+    let open = history
+        .bisect("--runs 1 --width 3")
+        .fails(3, "one of 3 candidates");
+    assert_eq!(
+        (&open.json["culprit"], &open.json["candidates"]),
+        (&json!(null), &json!([first, second, third]))
+    );
 }
 
 #[test]
@@ -69,7 +99,9 @@ fn match_tells_two_failures_of_one_test_apart() {
     history.commit("Mend it", "rm bug");
     let culprit = history.commit("Break it", "echo late > bug");
     history.pad("code", 1);
-    history.bisect("--test sound --match ^late --runs 1").blames(&culprit);
+    history
+        .bisect("--test sound --match ^late --runs 1")
+        .blames(&culprit);
 }
 
 #[test]
@@ -77,7 +109,11 @@ fn commits_with_one_source_share_a_build() {
     let history = History::with_build("cp -r . \"$OUT\"", TEST);
     history.commit("Move it", "mkdir lib; mv nonce lib");
     history.git("tag -f good");
-    history.edit("tool.yaml", "{git: src}", "{git: src, subdir: lib, paths: [nonce, 'b*', '*.c']}");
+    history.edit(
+        "tool.yaml",
+        "{git: src}",
+        "{git: src, subdir: lib, paths: [nonce, 'b*', '*.c']}",
+    );
     history.pad("outside", 6);
     history.pad("lib/a.c", 1);
     history.pad("lib/a.md", 6);
@@ -92,14 +128,21 @@ fn what_build_has_built_is_probed_first() {
     let early = history.pad("code", 2);
     let culprit = history.commit("Break it", "touch bug");
     history.pad("code", 12);
-    history.run(&format!("build tool.yaml --rev {}", early[1])).ok();
-    history.run(&format!("build tool.yaml --rev {culprit}")).fails(1, "test:sound");
+    history
+        .run(&format!("build tool.yaml --rev {}", early[1]))
+        .ok();
+    history
+        .run(&format!("build tool.yaml --rev {culprit}"))
+        .fails(1, "test:sound");
     assert_eq!(history.bisect("--runs 1").blames(&culprit).builds(), 2);
 }
 
 #[test]
 fn a_failure_that_the_machine_caused_is_not_reused() {
-    for ending in ["echo 'cp: No space left on device'; exit 1", "kill -SEGV $$"] {
+    for ending in [
+        "echo 'cp: No space left on device'; exit 1",
+        "kill -SEGV $$",
+    ] {
         let history = History::new("");
         history.write("src/build.d/1", ending);
         let culprit = history.commit("Break it", ":");

@@ -6,21 +6,33 @@ use crate::project::{is_running, wait_until};
 #[test]
 fn a_command_runs_here_with_the_product_first_on_the_path() {
     let history = History::new("");
-    let answer = |status| format!("mkdir -p bin; printf '#!/bin/sh\\nexit {status}' > bin/true; chmod +x bin/true");
+    let answer = |status| {
+        format!("mkdir -p bin; printf '#!/bin/sh\\nexit {status}' > bin/true; chmod +x bin/true")
+    };
     history.commit("Cannot tell", &answer(125));
     history.pad("code", 2);
     history.commit("Fine", &answer(0));
     let culprit = history.commit("Break it", &answer(200));
     history.pad("code", 1);
-    history.write("check.sh", "#!/bin/sh\n[ \"$1\" = '$x;' ] && rm \"$PREFIX/nonce\" && env true\n");
+    history.write(
+        "check.sh",
+        "#!/bin/sh\n[ \"$1\" = '$x;' ] && rm \"$PREFIX/nonce\" && env true\n",
+    );
     let found = history.bisect("-- ./check.sh $x;").blames(&culprit);
-    assert!(found.json["skipped"][0]["reason"].as_str().unwrap().contains("125"));
+    assert!(
+        found.json["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("125")
+    );
     history.bisect("-- ./missing").fails(3, "No such file");
 }
 
 #[test]
 fn a_test_that_fails_half_the_time_is_run_until_it_is_sure() {
-    let history = History::new("test:\n  - {name: flaky, run: '[ ! -e \"$PREFIX/bug\" ] || ((SRANDOM % 2))'}");
+    let history = History::new(
+        "test:\n  - {name: flaky, run: '[ ! -e \"$PREFIX/bug\" ] || ((SRANDOM % 2))'}",
+    );
     history.pad("code", 2);
     let culprit = history.commit("Break it", "touch bug");
     history.pad("code", 2);
@@ -37,25 +49,51 @@ fn a_hang_is_skipped_unless_it_is_the_failure() {
     history.commit("Mend it", "rm hang; touch other");
     let culprit = history.commit("Break it", "touch bug");
     // With the builds done, a busy machine cannot push them over the limit.
-    history.run(&format!("bisect tool.yaml --good {hang} --bad main --runs 1 -- false")).fails(3, "good end");
-    history.run(&format!("bisect tool.yaml --good good --bad {hang}^ --runs 1 -- false")).fails(3, "good end");
-    history.run(&format!("build tool.yaml --rev {culprit}^")).ok();
+    history
+        .run(&format!(
+            "bisect tool.yaml --good {hang} --bad main --runs 1 -- false"
+        ))
+        .fails(3, "good end");
+    history
+        .run(&format!(
+            "bisect tool.yaml --good good --bad {hang}^ --runs 1 -- false"
+        ))
+        .fails(3, "good end");
+    history
+        .run(&format!("build tool.yaml --rev {culprit}^"))
+        .ok();
     let check = "--runs 1 --timeout 1.5 -- ./check.sh";
     let found = history.bisect(check).blames(&culprit);
-    assert!(found.json["skipped"][0]["reason"].as_str().unwrap().contains("timed out"));
-    history.run(&format!("bisect tool.yaml --good good --bad {hang} {check}")).blames(&hang);
+    assert!(
+        found.json["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("timed out")
+    );
+    history
+        .run(&format!(
+            "bisect tool.yaml --good good --bad {hang} {check}"
+        ))
+        .blames(&hang);
     wait_until("the command is gone", || !is_running(&marker));
 }
 
 /// The times lie so far apart that no load on the machine can change a verdict.
 #[test]
 fn a_slowdown_is_found_by_paired_runs() {
-    let history = History::new("benchmark:\n  - {name: nap, run: 'sleep 0.02 $(cat \"$PREFIX/slow\" 2>/dev/null)'}\ncompare: {budget: 1s}");
+    let history = History::new(
+        "benchmark:\n  - {name: nap, run: 'sleep 0.02 $(cat \"$PREFIX/slow\" 2>/dev/null)'}\ncompare: {budget: 1s}",
+    );
     history.pad("code", 1);
     let culprit = history.commit("Slow it", "echo 0.15 > slow");
     history.pad("code", 1);
     let found = history.bisect("--slower 100%").blames(&culprit);
-    assert!(found.json["evidence"].as_str().unwrap().contains("against the good end"));
+    assert!(
+        found.json["evidence"]
+            .as_str()
+            .unwrap()
+            .contains("against the good end")
+    );
 }
 
 #[test]

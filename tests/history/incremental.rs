@@ -7,8 +7,12 @@ use crate::project::{Ran, wait_until};
 fn made_by_make(prerequisite: &str) -> History {
     let script = "make -s -j1; cp \"$SCRATCH\"/* \"$OUT\"; [ -s \"$OUT/bug\" ] || rm \"$OUT/bug\"";
     let history = History::with_build(script, TEST);
-    let rule = "$(SCRATCH)/%: PREREQUISITE\n\tcp parts/$* $@; echo $* >> $(OUT)/made\n".replace("PREREQUISITE", prerequisite);
-    history.write("src/Makefile", &format!("all: $(patsubst parts/%,$(SCRATCH)/%,$(wildcard parts/*))\n{rule}"));
+    let rule = "$(SCRATCH)/%: PREREQUISITE\n\tcp parts/$* $@; echo $* >> $(OUT)/made\n"
+        .replace("PREREQUISITE", prerequisite);
+    history.write(
+        "src/Makefile",
+        &format!("all: $(patsubst parts/%,$(SCRATCH)/%,$(wildcard parts/*))\n{rule}"),
+    );
     history.commit("Add parts", "mkdir parts; touch parts/{bug,code,still}");
     history.git("tag -f good");
     history
@@ -20,14 +24,24 @@ fn probes_rebuild_what_changed_and_never_count_as_clean() {
     let early = history.pad("parts/code", 4);
     let culprit = history.commit("Break it", "echo wrong > parts/bug");
     history.pad("parts/code", 3);
-    history.write("check.sh", "#!/bin/sh\necho $(cat \"$PREFIX/made\") >> seen\n[ ! -e \"$PREFIX/bug\" ]\n");
+    history.write(
+        "check.sh",
+        "#!/bin/sh\necho $(cat \"$PREFIX/made\") >> seen\n[ ! -e \"$PREFIX/bug\" ]\n",
+    );
     let found = history.bisect("--runs 1 -- ./check.sh").blames(&culprit);
     assert_eq!(found.json["warnings"], serde_json::json!([]));
     // Both ends, the commits 4, 6 and 5, and then 5 and 4 once more.
     let all = "bug code still";
-    assert_eq!(history.read("seen").lines().collect::<Vec<_>>(), [all, all, "bug code", "bug code", "code", all, all]);
+    assert_eq!(
+        history.read("seen").lines().collect::<Vec<_>>(),
+        [all, all, "bug code", "bug code", "code", all, all]
+    );
 
-    let build = |rev: &str| history.run(&format!("build tool.yaml --set test=[] --rev {rev}")).ok();
+    let build = |rev: &str| {
+        history
+            .run(&format!("build tool.yaml --set test=[] --rev {rev}"))
+            .ok()
+    };
     assert!(build(&early[3]).steps("cached").contains(&"plain"));
     assert!(build("main~2").steps("ran").contains(&"plain"));
     assert_eq!(history.bisect("--runs 1").blames(&culprit).builds(), 0);
@@ -40,7 +54,12 @@ fn a_build_that_misses_a_dependency_is_bisected_again_without_scratch() {
     let culprit = history.commit("Break it", "echo wrong > parts/bug");
     history.pad("parts/code", 1);
     let found = history.bisect("").blames(&culprit);
-    assert!(found.json["warnings"][0].as_str().unwrap().contains("a clean build disagrees"));
+    assert!(
+        found.json["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("a clean build disagrees")
+    );
 }
 
 #[test]
@@ -50,10 +69,16 @@ fn an_interrupted_search_goes_on_where_it_stopped() {
     let culprit = history.commit("Break it", "touch bug");
     history.pad("code", 3);
     let stall = "echo >> runs; [ $(wc -l < runs) != 4 ] || { touch stalled; sleep 999; }";
-    history.write("check.sh", &format!("#!/bin/sh\n{stall}\n[ ! -e \"$PREFIX/bug\" ]\n"));
-    let mut command = history.command("--json bisect tool.yaml --good good --bad main --runs 1 -- ./check.sh");
+    history.write(
+        "check.sh",
+        &format!("#!/bin/sh\n{stall}\n[ ! -e \"$PREFIX/bug\" ]\n"),
+    );
+    let mut command =
+        history.command("--json bisect tool.yaml --good good --bad main --runs 1 -- ./check.sh");
     let mut first = command.stderr(std::process::Stdio::null()).spawn().unwrap();
-    wait_until("the second probe is checked", || history.path("stalled").exists());
+    wait_until("the second probe is checked", || {
+        history.path("stalled").exists()
+    });
     first.kill().unwrap();
     first.wait().unwrap();
     assert_eq!(Ran::of(&mut command).blames(&culprit).builds(), 1);

@@ -18,7 +18,10 @@ fn a_culprit_inside_a_merge_is_found_and_so_is_a_guilty_merge() {
     history.bisect(QUICK).blames(&culprit);
 
     history.git("reset -q --hard main~2");
-    let merge = history.commit("Merge badly", "git merge -q --no-commit side~2 2>/dev/null; touch bug");
+    let merge = history.commit(
+        "Merge badly",
+        "git merge -q --no-commit side~2 2>/dev/null; touch bug",
+    );
     history.bisect(QUICK).blames(&merge);
 }
 
@@ -30,20 +33,36 @@ fn a_good_end_on_another_branch_does_not_vouch_for_where_they_part() {
     history.commit("Mend it", "rm bug; touch mended");
     history.git("tag -f good; git checkout -q main");
     history.pad("code", 2);
-    history.bisect(QUICK).fails(3, "where the bad end's history leaves the good end's");
+    history
+        .bisect(QUICK)
+        .fails(3, "where the bad end's history leaves the good end's");
 }
 
 #[test]
 fn a_submodule_moves_with_the_history_and_its_move_is_reverted() {
-    let (history, inner) = (History::new(&TEST.replace("/bug", "/inner/bug")), History::new(""));
-    let (fine, broken) = (inner.pad("code", 1).remove(0), inner.commit("Break it", "touch bug"));
+    let (history, inner) = (
+        History::new(&TEST.replace("/bug", "/inner/bug")),
+        History::new(""),
+    );
+    let (fine, broken) = (
+        inner.pad("code", 1).remove(0),
+        inner.commit("Break it", "touch bug"),
+    );
     let url = inner.path("src");
     history.commit("Add it", &format!("git -c protocol.file.allow=always submodule -q add '{}' inner; git -C inner checkout -q good", url.display()));
     history.commit("Move it", &format!("git -C inner checkout -q {fine}"));
-    let culprit = history.commit("Move it again", &format!("git -C inner checkout -q {broken}"));
+    let culprit = history.commit(
+        "Move it again",
+        &format!("git -C inner checkout -q {broken}"),
+    );
     history.pad("code", 1);
-    let done = history.run("revert tool.yaml --good good --bad main --branch green --runs 1").blames(&culprit);
-    assert_eq!((history.git("rev-parse green:inner"), &done.json["branch"]), (fine, &"green".into()));
+    let done = history
+        .run("revert tool.yaml --good good --bad main --branch green --runs 1")
+        .blames(&culprit);
+    assert_eq!(
+        (history.git("rev-parse green:inner"), &done.json["branch"]),
+        (fine, &"green".into())
+    );
 }
 
 #[test]
@@ -64,30 +83,66 @@ fn a_commit_that_a_patch_does_not_fit_is_skipped() {
     let history = History::new(TEST);
     history.commit("Add a file", "echo old > file");
     history.git("tag -f good");
-    history.write("file.patch", "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n");
-    history.edit("tool.yaml", "{git: src}", "{git: src, patches: [file.patch]}");
+    history.write(
+        "file.patch",
+        "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-old\n+new\n",
+    );
+    history.edit(
+        "tool.yaml",
+        "{git: src}",
+        "{git: src, patches: [file.patch]}",
+    );
     history.pad("code", 1);
     history.commit("Change it", "echo other > file");
     history.commit("Change it back", "echo old > file; touch other");
     let culprit = history.commit("Break it", "touch bug");
     let found = history.bisect(QUICK).blames(&culprit);
-    assert!(found.json["skipped"][0]["reason"].as_str().unwrap().contains("does not apply"));
+    assert!(
+        found.json["skipped"][0]["reason"]
+            .as_str()
+            .unwrap()
+            .contains("does not apply")
+    );
 }
 
 #[test]
 fn each_revision_builds_with_its_own_cargo_lock() {
     let (history, library) = (History::new(""), History::new(""));
-    library.write("src/Cargo.toml", "[package]\nname = 'status'\nversion = '1.0.0'\n[lib]\npath = 'lib.rs'\n");
-    let versions = [0, 1].map(|status| library.commit("Go on", &format!("echo 'pub const STATUS: i32 = {status};' > lib.rs")));
-    history.sh(&format!("ln -s '{}' library", library.path("src").display()));
-    let url = format!("file://{}", history.path("library").display()).replace(' ', "%20").replace('é', "%C3%A9");
+    library.write(
+        "src/Cargo.toml",
+        "[package]\nname = 'status'\nversion = '1.0.0'\n[lib]\npath = 'lib.rs'\n",
+    );
+    let versions = [0, 1].map(|status| {
+        library.commit(
+            "Go on",
+            &format!("echo 'pub const STATUS: i32 = {status};' > lib.rs"),
+        )
+    });
+    history.sh(&format!(
+        "ln -s '{}' library",
+        library.path("src").display()
+    ));
+    let url = format!("file://{}", history.path("library").display())
+        .replace(' ', "%20")
+        .replace('é', "%C3%A9");
     let manifest = "[package]\nname = 'tool'\nversion = '1.0.0'\nedition = '2021'\n[[bin]]\nname = 'tool'\npath = 'main.rs'";
-    history.write("src/Cargo.toml", &format!("{manifest}\n[dependencies]\nstatus.git = '{url}'\n"));
-    history.write("src/main.rs", "fn main() { std::process::exit(status::STATUS) }\n");
+    history.write(
+        "src/Cargo.toml",
+        &format!("{manifest}\n[dependencies]\nstatus.git = '{url}'\n"),
+    );
+    history.write(
+        "src/main.rs",
+        "fn main() { std::process::exit(status::STATUS) }\n",
+    );
     let lock = |commit: &str| {
-        let status = format!("[[package]]\nname = \"status\"\nversion = \"1.0.0\"\nsource = \"git+{url}#{commit}\"\n");
+        let status = format!(
+            "[[package]]\nname = \"status\"\nversion = \"1.0.0\"\nsource = \"git+{url}#{commit}\"\n"
+        );
         let tool = "[[package]]\nname = \"tool\"\nversion = \"1.0.0\"\ndependencies = [\n \"status\",\n]\n";
-        history.write("src/Cargo.lock", &format!("version = 4\n\n{status}\n{tool}"));
+        history.write(
+            "src/Cargo.lock",
+            &format!("version = 4\n\n{status}\n{tool}"),
+        );
         history.commit("Lock it", ":")
     };
     lock(&versions[0]);
@@ -95,7 +150,8 @@ fn each_revision_builds_with_its_own_cargo_lock() {
     history.commit("Go on", "echo >> main.rs");
     let culprit = lock(&versions[1]);
     history.commit("Go on", "echo >> main.rs");
-    let recipe = "schema: 1\nname: tool\nversion: 1\nsource: {git: src}\nimage: rust\nbuild: {cargo: {}}\n";
+    let recipe =
+        "schema: 1\nname: tool\nversion: 1\nsource: {git: src}\nimage: rust\nbuild: {cargo: {}}\n";
     history.write("tool.yaml", recipe);
     let found = history.bisect("--runs 1 -- tool").blames(&culprit);
     assert_eq!(found.json["warnings"], serde_json::json!([]));
