@@ -50,7 +50,7 @@ pub fn read<'d, H: FileHeader, R: ReadRef<'d>>(
             .filter(move |entry| entry.tag(endian) == tag)
             .map(move |entry| entry.val(endian))
     };
-    if values(elf::DT_FLAGS_1).any(|flags| flags & u64::from(elf::DF_1_PIE.0) != 0) {
+    if values(elf::DT_FLAGS_1).any(|flags| flags & elf::DF_1_PIE.0 != 0) {
         part.kind = Role::Program;
     }
 
