@@ -7,6 +7,8 @@ mod dist;
 mod error;
 mod exec;
 mod fetch;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod image;
 mod init;

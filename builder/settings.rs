@@ -210,3 +210,18 @@ impl Settings {
         }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let sample =
+        "debian: {mirror: 'http://a.test/debian'}\nslots: {gpu: {size: 2, devices: [/dev/dri]}}
+credentials: {'https://a.test': {username: ci, password: x}}
+hosts:\n  mac: {ssh: build@mac, options: [-p, 2222], targets: [aarch64-apple-darwin], steps: run}
+remote: {url: 'grpc://a.test:8980', cache: read-only}\n";
+    crate::fuzz::text(&[sample], |text| {
+        let settings =
+            yaml::parse("t.yaml", text).and_then(|root| root.decode::<Settings>()?.checked(&root));
+        settings.is_ok_and(|settings| settings.authorization("https://a.test/file").is_ok())
+    });
+}

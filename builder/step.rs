@@ -188,7 +188,7 @@ mod tests {
     /// A new key throws away every user's cache, so changing this line is a decision.
     #[test]
     fn the_key_is_pinned() {
-        insta::assert_snapshot!(step("x").key().unwrap(), @"3c9f3d747dbc1b10d0f676a8fcfe7072af209804a672d48c6b03337356a5607e");
+        insta::assert_snapshot!(step("x").key().unwrap(), @"83df0f5946477517f4847fe3f7512caa791bb396c2075fbe4d705e415c33854b");
     }
 
     #[test]

@@ -58,10 +58,20 @@ optimize:
 require: {speedup: 1.10}
 
 options:
+  # A tenth of the work: only lld's own code is compiled, and the product needs Debian's libllvm19.
+  standalone:
+    set:
+      image: {from: llvm, packages: [llvm-19-dev, python3, zlib1g-dev, libzstd-dev]}
+      build:
+        cmake:
+          dir: lld
+          targets: [install-lld]
+          defines: {LLVM_DIR: /usr/lib/llvm-19/lib/cmake/llvm}
   clang:
     set:
       build:
         cmake:
+          dir: llvm
           defines:
             LLVM_ENABLE_PROJECTS: {clang: true}
             LLVM_DISTRIBUTION_COMPONENTS: {clang: true, clang-resource-headers: true}
@@ -75,6 +85,7 @@ options:
     set:
       build:
         cmake:
+          dir: llvm
           defines:
             LLVM_LINK_LLVM_DYLIB: true
             LLVM_DISTRIBUTION_COMPONENTS: {LLVM: true}

@@ -93,14 +93,11 @@ fn it_agrees_with_llvm_readobj() {
         let ours: BTreeSet<String> = serde_json::from_value(file["libraries"].clone()).unwrap();
         let mut needed = BTreeSet::from_iter(captures(libraries, &theirs));
         // llvm-readobj counts a Mach-O library's own name among those that it needs.
-        needed.retain(|name| {
-            format != "mach-o"
-                || ours.contains(name)
-                || !path
-                    .to_str()
-                    .unwrap()
-                    .contains(name.rsplit('/').next().unwrap().trim_end_matches(".dylib"))
-        });
+        if format == "mach-o" {
+            let mut objdump = Command::new("llvm-objdump-22");
+            let own = Ran::of(objdump.args(["--macho", "--dylib-id"]).arg(path)).stdout;
+            needed.retain(|name| !own.lines().any(|line| line == name));
+        }
         assert_eq!(ours, needed, "{path:?}");
         assert_eq!(
             file["glibc"],

@@ -181,3 +181,24 @@ fn encoded_key(file: &Path) -> Result<String> {
     let line = lines.find(|line| !line.is_empty() && !line.starts_with(COMMENT));
     Ok(line.unwrap_or_default().to_owned())
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let pair = minisign::KeyPair::generate_unencrypted_keypair().unwrap();
+    let sample = minisign::sign(None, &pair.sk, &b"content"[..], None, None)
+        .unwrap()
+        .to_bytes();
+    let trusted = [PublicKey(pair.pk)];
+    crate::fuzz::bytes(&[sample], |bytes| {
+        Signature::parse(bytes).is_ok_and(|signature| {
+            let passes = |content| {
+                signature
+                    .check(&trusted, std::io::Cursor::new(content))
+                    .is_ok()
+            };
+            assert!(!passes("other"));
+            !signature.comment().is_empty() && passes("content")
+        })
+    });
+}

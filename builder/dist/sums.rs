@@ -80,3 +80,14 @@ pub fn names(folder: &Path) -> Result<Vec<String>> {
     found.sort();
     Ok(found)
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let sample = line("dist/a b.tar.xz", Sha256::of("x"));
+    crate::fuzz::text(&[sample.trim_end()], |line| {
+        parse(line)
+            .inspect(|(name, _)| assert!(!name.split('/').any(|part| part == "..")))
+            .is_some()
+    });
+}

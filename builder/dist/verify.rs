@@ -41,6 +41,11 @@ pub fn verify(folder: &Path) -> Result<Vec<String>> {
             sums::read(&folder.join(&witness))?
                 .into_iter()
                 .for_each(|(name, sha256)| claim(format!("{beside}{name}"), &witness, sha256));
+        } else if let Some(signed) = witness.strip_suffix(super::SIGNATURE) {
+            // No sum covers a manifest, so only its signature shows that it is gone.
+            if Manifest::is_named(signed) && !folder.join(signed).exists() {
+                problems.push(format!("{signed} is missing"));
+            }
         } else if Manifest::is_named(&witness) && beside.is_empty() {
             let manifest = Manifest::read(&folder.join(&witness))?;
             for file in manifest.artifacts.into_iter().chain(manifest.attachments) {

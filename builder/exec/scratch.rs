@@ -17,7 +17,7 @@ use crate::store::{Directory, Entry, Sha256, Store, TreeId, files};
 
 const FORMAT: u32 = 1;
 
-/// The input of vendored crates. A crate's folder is named by its version, and so never changes.
+/// The input of vendored crates, each in a folder that is named by its version.
 const CRATES: &str = "crates";
 
 /// The folders that one command has used. They outlive a killed process, so that it can go on.
@@ -30,6 +30,8 @@ struct Ledger {
     /// All of the step but its source.
     setup: Sha256,
     source: TreeId,
+    /// Every crate that it may hold. Cargo misses a git crate that moved on under one version.
+    crates: BTreeMap<String, TreeId>,
     /// When each path last changed.
     changed: BTreeMap<String, SystemTime>,
 }
@@ -55,7 +57,7 @@ impl Scratches {
         let Some(source) = writable.and_then(|name| rest.inputs.remove(name)) else {
             return Ok(None);
         };
-        rest.inputs.remove(CRATES);
+        let mut crates = crate_folders(store, rest.inputs.remove(CRATES))?;
         let setup = Sha256::of_json(&(FORMAT, rest.key()?))?;
         let name = Sha256::of_json(&(&graph.owner, node.target, &node.name))?.short();
         let (home, held) = self.hold(store, &name)?;
@@ -66,6 +68,10 @@ impl Scratches {
             .ok()
             .and_then(|text| serde_json::from_slice::<Ledger>(&text).ok())
             .filter(|ledger| is_used && ledger.setup == setup)
+            .filter(|ledger| {
+                let mut before = ledger.crates.iter();
+                before.all(|(path, then)| crates.get(path).is_none_or(|now| now == then))
+            })
             .and_then(|mut ledger| {
                 let (now, mut paths) = (SystemTime::now(), Vec::new());
                 let before = store.directory(ledger.source).ok()?;
@@ -73,9 +79,13 @@ impl Scratches {
                 ledger
                     .changed
                     .extend(paths.into_iter().map(|path| (path, now)));
-                Some(ledger.changed)
+                Some(ledger)
             })
-            .filter(|changed| incremental || changed.is_empty());
+            .filter(|ledger| incremental || ledger.changed.is_empty())
+            .map(|ledger| {
+                crates.extend(ledger.crates);
+                ledger.changed
+            });
         if earlier.is_none() {
             // The ledger first, so that half a removal is never taken for a clean start.
             let _ = fs::remove_file(&ledger_file);
@@ -85,6 +95,7 @@ impl Scratches {
         let ledger = Ledger {
             setup,
             source,
+            crates,
             changed: earlier.unwrap_or_default(),
         };
         files::write_atomically(&ledger_file, &serde_json::to_vec(&ledger)?)?;
@@ -120,6 +131,22 @@ impl Scratches {
         }
         Ok(())
     }
+}
+
+fn crate_folders(store: &Store, vendored: Option<TreeId>) -> Result<BTreeMap<String, TreeId>> {
+    let folders = |tree: TreeId| -> Result<Vec<(String, TreeId)>> {
+        let folder = |(name, entry): (&String, &Entry)| match entry {
+            Entry::Dir(tree) => Some((name.clone(), *tree)),
+            _ => None,
+        };
+        Ok(store.directory(tree)?.iter().filter_map(folder).collect())
+    };
+    let mut crates = BTreeMap::new();
+    for (source, tree) in vendored.map(folders).transpose()?.unwrap_or_default() {
+        let inside = folders(tree)?.into_iter();
+        crates.extend(inside.map(|(name, tree)| (format!("{source}/{name}"), tree)));
+    }
+    Ok(crates)
 }
 
 fn try_hold(store: &Store, home: &std::path::Path) -> Result<Option<File>> {

@@ -260,3 +260,27 @@ fn read_zip(store: &Store, file: File) -> Result<TreeId> {
     }
     unpacked.tree.finish()
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let home = tempfile::tempdir().unwrap();
+    let store = Store::open(home.path()).unwrap();
+
+    let script = "mkdir -p t/d; echo a >t/d/a; ln t/d/a t/hard; ln -s d/a t/soft; touch t/$(printf %0120d 0)
+    tar -b1 -cf gnu t; tar -b1 --posix -cf pax t; tar -czf gzip t; tar -cJf xz t; python3 -m zipfile -c zip t";
+    let folder = store.workspace().unwrap();
+    let made = std::process::Command::new("bash")
+        .args(["-ec", script])
+        .current_dir(folder.path())
+        .status();
+    assert!(made.unwrap().success());
+    let samples = ["gnu", "pax", "gzip", "xz", "zip"]
+        .map(|name| std::fs::read(folder.path().join(name)).unwrap());
+    crate::fuzz::bytes(&samples, |bytes| {
+        matches!(
+            unpack(&store, store.put_bytes(bytes, false).unwrap()),
+            Ok(Some(_))
+        )
+    });
+}

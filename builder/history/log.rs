@@ -193,3 +193,12 @@ impl History<'_> {
             .collect())
     }
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    crate::fuzz::text(
+        &["a1 b2 c3\nAda\n2026-01-01\nSubject (#12)\nBody"],
+        |record| Commit::parse(record).is_some_and(|commit| !commit.to_string().is_empty()),
+    );
+}

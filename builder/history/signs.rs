@@ -239,4 +239,14 @@ mod tests {
         assert!(!one.agree(&elsewhere) && !one.break_other_rules(&elsewhere));
         assert!(one.break_other_rules(&among("")));
     }
+
+    #[test]
+    fn fuzzed() {
+        let logs = [
+            "src/a.c:3:9: error: use of undeclared identifier 'y'\nmake: *** [a.o] Error 1",
+            "error[E0425]: cannot find value `y`\n --> src/a.rs:1:2",
+            "CMake Error at CMakeLists.txt:3 (message):\n  no compiler",
+        ];
+        crate::fuzz::text(&logs, |log| agree(log, log));
+    }
 }

@@ -55,3 +55,11 @@ fn only_calls_with_plain_words_count() {
     });
     assert_eq!(in_script(script), expected);
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let script =
+        "update-alternatives --install /usr/bin/awk awk \"/usr/bin/mawk\" 5 \\\n --slave /a b /c\n";
+    crate::fuzz::text(&[script], |script| !in_script(script).is_empty());
+}

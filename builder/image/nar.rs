@@ -88,3 +88,20 @@ fn malformed() -> Error {
         "Nix's archive is cut short, malformed, or nests deeper than {MAX_DEPTH}"
     ))
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let home = tempfile::tempdir().unwrap();
+    let store = Store::open(home.path()).unwrap();
+
+    let words = "nix-archive-1 ( type directory entry ( name a node ( type regular executable  contents text ) ) \
+    entry ( name b node ( type symlink target a ) ) )";
+    let mut sample = Vec::new();
+    for word in words.split(' ') {
+        sample.extend((word.len() as u64).to_le_bytes());
+        sample.extend(word.bytes());
+        sample.resize(sample.len().next_multiple_of(8), 0);
+    }
+    crate::fuzz::bytes(&[sample], |mut bytes| read(&store, &mut bytes).is_ok());
+}

@@ -376,3 +376,29 @@ pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
         more => format!("{} and {more} more", shown.join(", ")),
     }
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let folder = tempfile::tempdir().unwrap();
+    let made = std::process::Command::new("bash")
+        .args(["-ec", include_str!("samples.sh")])
+        .current_dir(&folder)
+        .status();
+    assert!(made.unwrap().success());
+    let samples = std::fs::read_dir(&folder)
+        .unwrap()
+        .map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    let file = folder.path().join("mutant");
+    crate::fuzz::bytes(&samples.collect::<Vec<_>>(), |bytes| {
+        std::fs::write(&file, bytes).unwrap();
+        let _ = super::Code::read(&file, |code| {
+            (
+                code.is_instrumented(),
+                code.profile_records(),
+                code.functions().len(),
+            )
+        });
+        matches!(Binary::read(&file, "mutant"), Ok(Some(_)))
+    });
+}

@@ -102,3 +102,11 @@ pub fn spellings(symbol: &str) -> impl Iterator<Item = &str> {
         name.rsplit_once('.').map(|(stem, _)| stem)
     })
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    crate::fuzz::text(&["0x1f\t3\t900\ta.c;f.llvm.1"], |line| {
+        parse(line).is_some()
+    });
+}

@@ -14,6 +14,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     RECIPES
         .files()
         .filter_map(|file| file.path().to_str()?.strip_suffix(".yaml"))
+        // Our own recipe's source is the checkout around it, which the binary does not carry.
+        .filter(|name| *name != "builder")
 }
 
 /// The file of the bundled recipe `name`.

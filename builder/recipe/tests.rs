@@ -22,6 +22,7 @@ fn read(more: &str, set: &[&str]) -> Result<Vec<Target>> {
 #[test]
 fn targets_override_the_recipe() {
     let more = "train: [{name: a, run: calc}]\noptimize: {pgo: true, bolt: [bin/calc]}\nrequire: {speedup: 1.05}
+benchmark: [{name: b, run: calc unseen}]
 targets:
   x86_64-unknown-linux-gnu:
   x86_64-pc-windows-gnu: {source: {path: win}, optimize: {bolt: []}, require: {speedup: null}}";
@@ -106,4 +107,24 @@ fn a_newer_schema_is_named_before_its_keys() {
         error.message.contains("r.yaml:2:9: schema 99 is newer"),
         "{error}"
     );
+}
+
+#[test]
+fn fuzzed() {
+    let more = format!(
+        "{BASE}{OPTIONS}compare: {{budget: 5m, precision: 0.5%}}\nrequire: {{glibc: 2.28, crt: {{'*.lib': static}}}}\ntest: [{{name: a, run: b, timeout: 10m, retry: {{on: x, times: 2}}}}]\n"
+    );
+    let recipes = [
+        include_str!("../../recipes/lua.yaml"),
+        include_str!("../../recipes/llvm.yaml"),
+        include_str!("../../recipes/rustc.yaml"),
+        &more,
+    ];
+    crate::fuzz::text(&recipes, |text| {
+        let targets = yaml::parse("t.yaml", text)
+            .and_then(|root| resolve::resolve(root, &Choices::default()));
+        targets
+            .inspect_err(|error| assert!(error.message.starts_with("t.yaml:"), "{error}"))
+            .is_ok()
+    });
 }

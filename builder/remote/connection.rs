@@ -131,11 +131,15 @@ impl Connection {
             );
         }
         let text = status.message().replace(char::is_control, " ");
-        let error = Error::failed(format!(
-            "{address} answered {:?}: {text:.1000}",
-            status.code()
-        ));
-        match status.code() {
+        // A proxy refuses with a web page, which tonic takes for a garbled message.
+        let (code, text) = match text.split_once("while receiving response with status: ") {
+            Some((_, http)) if http.starts_with("401") => (Code::Unauthenticated, http),
+            Some((_, http)) if http.starts_with("403") => (Code::PermissionDenied, http),
+            Some((_, http)) => (status.code(), http),
+            None => (status.code(), &*text),
+        };
+        let error = Error::failed(format!("{address} answered {code:?}: {text:.1000}"));
+        match code {
             Code::Unauthenticated | Code::PermissionDenied => {
                 error.help("`credentials`, `remote.headers` and `remote.certificate` in the settings say who calls")
             }

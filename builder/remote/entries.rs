@@ -81,7 +81,10 @@ impl Server {
         let (action, note) = (put(&action)?, put(&entry.note)?);
         let (output, packed) = trees::pack(store, TREE, entry.tree)?;
         let mut blobs = vec![action, put(&command)?, note, packed];
-        blobs.extend(store.parts([entry.tree])?.files.keys());
+        // BuildBox drops an entry unless it also has each folder as a blob of its own.
+        let parts = store.parts([entry.tree])?;
+        blobs.extend(parts.files.keys());
+        blobs.extend(parts.folders.iter().map(|folder| folder.0));
         self.upload(store, &blobs)?;
 
         let request = api::UpdateActionResultRequest {
@@ -113,6 +116,6 @@ mod tests {
     #[test]
     fn the_action_of_an_entry_is_pinned() {
         let pinned = Digest::of(&action(Sha256::of("key"))[0]).sha256;
-        insta::assert_snapshot!(pinned, @"");
+        insta::assert_snapshot!(pinned, @"21ddc49a8559dff3083312b2e7a9a9c12156c9ab3b598d853a255de2daf47f41");
     }
 }

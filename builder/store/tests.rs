@@ -81,3 +81,18 @@ fn silent_damage_is_caught_on_reading() {
     assert_eq!(store.bytes(digest).unwrap_err().kind, Kind::Damaged);
     assert!(!store.has(digest));
 }
+
+#[test]
+fn fuzzed() {
+    let home = tempfile::tempdir().unwrap();
+    let store = Store::open(home.path()).unwrap();
+
+    let sample = store.bytes(sample(&store).0).unwrap();
+    crate::fuzz::bytes(&[sample], |bytes| {
+        let paths = store.walk(TreeId(store.put_bytes(bytes, false).unwrap()));
+        for (path, _) in paths.iter().flatten() {
+            assert!(!path.starts_with('/') && !path.split('/').any(|name| name == ".."));
+        }
+        paths.is_ok()
+    });
+}

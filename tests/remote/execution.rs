@@ -75,7 +75,7 @@ fn a_target_s_workers_use_their_own_tools_and_share_nothing() {
     let mut tool = Project::script(r#"echo "$KIND $JOBS $HOSTNAME" > "$OUT/facts""#, "");
     let workers = |isa: &str| {
         format!(
-            "targets: {{{HOST}: {{properties: {{ISA: {isa}}}, cores: 3, env: {{KIND: own, PATH: /usr/bin}}}}}}"
+            "targets: {{{HOST}: {{properties: {{ISA: {isa}}}, cores: 3, folder: /tmp, env: {{KIND: own, PATH: /usr/bin}}}}}}"
         )
     };
     let build = "build tool.yaml --runner remote --set image=host";

@@ -144,8 +144,8 @@ impl Server {
 
     /// The number of results in its action cache.
     pub fn entries(&self) -> usize {
-        let count = |folder: fs::DirEntry| fs::read_dir(folder.path()).map_or(1, Iterator::count);
-        let folders = fs::read_dir(self.folder.path().join("data/actioncache"));
+        let count = |folder: fs::DirEntry| fs::read_dir(folder.path()).unwrap().count();
+        let folders = fs::read_dir(self.folder.path().join("data/actioncache/objects"));
         folders.into_iter().flatten().flatten().map(count).sum()
     }
 

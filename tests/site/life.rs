@@ -21,7 +21,7 @@ fn a_channel_goes_back_and_a_release_goes_away_also_on_the_mirror() {
     let server = FileServer::of(project.path("copy"));
     let mirrored = || {
         project.run("mirror site copy --trust team.pub").ok();
-        project.sh("diff -r site copy");
+        project.sh("diff -r -x signatures site copy");
         stable(&project, &server.url)
     };
     assert_eq!(mirrored(), "rustc 02\n");

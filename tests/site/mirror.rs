@@ -99,7 +99,7 @@ fn a_mirror_keeps_to_chosen_targets_and_channels() {
         format!("tool-1-{OTHER}.tar.xz tool-2-{OTHER}.tar.xz\n")
     );
     kept("");
-    project.sh("diff -r site copy");
+    project.sh("diff -r -x signatures site copy");
 }
 
 #[test]

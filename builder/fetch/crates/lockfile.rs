@@ -230,4 +230,19 @@ mod tests {
             assert!(message.contains(cause), "{message}");
         }
     }
+
+    #[test]
+    fn fuzzed() {
+        let locks = [
+            lock(
+                "sparse+https://crates.example/index/",
+                &format!("checksum = '{SUM}'\n"),
+            ),
+            lock(
+                &format!("git+https://git.example/a.git?branch=a%2Fb#{}", &SUM[..40]),
+                "",
+            ),
+        ];
+        crate::fuzz::text(&locks, |text| packages(text).is_ok());
+    }
 }

@@ -193,3 +193,15 @@ fn both_formats_give_debians_mirrors_only() {
     assert_eq!(from_lines(lines), expected);
     assert_eq!(from_paragraphs(paragraphs), expected);
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let samples = [
+        "deb [arch=amd64] http://a.test/debian/ trixie contrib main # ours\n",
+        "Types: deb\nURIs: http://a.test/debian\nSuites: trixie\n trixie-security\nComponents: main\n",
+    ];
+    crate::fuzz::text(&samples, |text| {
+        from_lines(text).len() + from_paragraphs(text).len() > 0
+    });
+}

@@ -186,3 +186,13 @@ fn time(date: &str) -> Option<SystemTime> {
     let month = 1 + MONTHS.iter().position(|name| name == month)?;
     humantime::parse_rfc3339(&format!("{year}-{month:02}-{day:0>2}T{clock:0>8}Z")).ok()
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let sample = format!(
+        "Codename: x\nValid-Until: Tue, 29 Dec 2999 18:33:18 UTC\nSHA256:\n {} 1 main/a\n",
+        Sha256::of("x")
+    );
+    crate::fuzz::text(&[sample], |text| Release::parse(text, "x", false).is_ok());
+}

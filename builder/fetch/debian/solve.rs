@@ -278,4 +278,20 @@ mod tests {
             "app1-s390x dash1 lib1-s390x mawk1 tool1"
         );
     }
+
+    #[test]
+    fn fuzzed() {
+        let hash = Sha256::of("x");
+        let sample = format!(
+            "Package: app\nVersion: 1:1.0~a-1\nDepends: no | shell:any, lib (>= 1.2+b1)\nFilename: a\nSHA256: {hash}\n\n\
+    Package: lib\nVersion: 2\nProvides: shell (= 3)\nMulti-Arch: foreign\nDirectory: d\nChecksums-Sha256:\n {hash} 1 b\n"
+        );
+        let selection = Selection {
+            packages: ["app".to_owned().try_into().unwrap()].into(),
+            ..Selection::default()
+        };
+        crate::fuzz::text(&[sample], |text| {
+            solve(&selection, &[(ARCHITECTURE, Index::of_text(text))].into()).is_ok()
+        });
+    }
 }

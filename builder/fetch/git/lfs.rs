@@ -164,3 +164,13 @@ fn download(repository: &Repository<'_>, scratch: &Path, url: &str, digest: Dige
     .excerpt(said.lines().take(8).collect::<Vec<_>>().join("\n"))
     .help("git-lfs must be installed, and the repository's LFS server must hold the object"))
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    let pointer = format!(
+        "{FIRST_LINE}oid sha256:{}\nsize 12\n",
+        crate::store::Sha256::of("x")
+    );
+    crate::fuzz::bytes(&[pointer], |bytes| Pointer::parse(bytes, false).is_some());
+}

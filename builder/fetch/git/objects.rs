@@ -198,3 +198,11 @@ fn children(mut object: &[u8], id_bytes: usize) -> Result<Vec<(u32, String, Stri
     }
     Ok(children)
 }
+
+#[cfg(test)]
+#[test]
+fn fuzzed() {
+    crate::fuzz::bytes(&[b"100644 a\0abcd40000 b c\0efgh"], |object| {
+        children(object, 4).is_ok()
+    });
+}
