@@ -1,11 +1,11 @@
 //! Scratch folders that one revision's compilation leaves to the next. Build systems trust times,
 //! and every source file has the same one, so a file that ever changed gets the time of its change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -20,9 +20,10 @@ const FORMAT: u32 = 1;
 /// The input of vendored crates, each in a folder that is named by its version.
 const CRATES: &str = "crates";
 
-/// The folders that one command has used. They outlive a killed process, so that it can go on.
+/// The folders that one command has used, each with the lock that keeps other commands out until
+/// this one ends. They outlive a killed process, so that it can go on.
 #[derive(Default)]
-pub struct Scratches(Mutex<BTreeSet<PathBuf>>);
+pub struct Scratches(Mutex<BTreeMap<PathBuf, Arc<File>>>);
 
 /// What a folder's content was built from.
 #[derive(Serialize, Deserialize)]
@@ -40,7 +41,7 @@ struct Ledger {
 pub(super) struct Scratch {
     pub folder: PathBuf,
     changed: BTreeMap<String, SystemTime>,
-    _held: File,
+    _held: Arc<File>,
 }
 
 impl Scratches {
@@ -107,27 +108,26 @@ impl Scratches {
     }
 
     /// The first folder for `name` that no other compilation is using.
-    fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, File)> {
+    fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, Arc<File>)> {
+        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut number = 0;
         loop {
             let home = store.root().join(format!("scratch/probe-{name}-{number}"));
-            if let Some(held) = try_hold(store, &home)? {
-                let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-                used.insert(home.clone());
-                return Ok((home, held));
+            if !used.contains_key(&home) {
+                used.extend(try_hold(store, &home)?.map(|held| (home.clone(), Arc::new(held))));
+            }
+            if let Some(held) = used.get(&home).filter(|held| Arc::strong_count(held) == 1) {
+                return Ok((home, held.clone()));
             }
             number += 1;
         }
     }
 
-    /// Removes the folders, unless another command has taken them over.
-    pub fn remove(&self, store: &Store) -> Result<()> {
+    pub fn remove(&self) -> Result<()> {
         let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for home in std::mem::take(&mut *used) {
-            if let Some(_held) = try_hold(store, &home)? {
-                let _ = fs::remove_file(home.join("ledger.json"));
-                files::remove_tree(&home)?;
-            }
+        for (home, _held) in std::mem::take(&mut *used) {
+            let _ = fs::remove_file(home.join("ledger.json"));
+            files::remove_tree(&home)?;
         }
         Ok(())
     }

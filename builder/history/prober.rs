@@ -146,7 +146,7 @@ impl<'a> Prober<'a> {
     }
 
     pub fn tidy(&self) -> Result<()> {
-        self.scratches.remove(self.store())
+        self.scratches.remove()
     }
 
     pub fn probe(

@@ -6,7 +6,7 @@ if ! command -v clang >/dev/null; then
   if [ -x "$llvm" ]; then
     PATH=$PATH:${llvm%/*}
   elif [ "$CC" = clang ]; then
-    CC=cc CXX=c++
+    export CC=cc CXX=c++
   fi
 elif ! command -v llvm-profdata >/dev/null || ! command -v llvm-bolt >/dev/null; then
   llvm=$(readlink -f "$(command -v clang)")

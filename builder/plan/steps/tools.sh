@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2153
 # Records the versions of the tools, and fails before any long build if they cannot work together.
 fail() {
   echo "error: $*" >&2

@@ -10,5 +10,9 @@ env -i PATH="$PATH" JOBS="$jobs" "$BASH" "$@" <&0 2>&3 3>&- &
 wait $!
 status=$?
 kill -KILL -1
+# Podman would follow an output that has become a link. A file in its place is refused by name.
+for name in *; do
+  [ ! -L "$name" ] || { rm "./$name" && : >"$name"; }
+done
 echo "status $status"
 while read -r _; do :; done

@@ -8,6 +8,8 @@ JOBS=${cores:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN 2>/dev/null || ec
 JOBS=$JOBS "$BASH" step/launch.sh || exit
 # The worker must be able to read what it collects.
 for name in ${outputs[@]+"${outputs[@]}"}; do
-  [ -L "$name" ] || chmod -R u+rX "$name" 2>/dev/null
+  # Some workers fail on a link. A file in its place is refused by name.
+  [ ! -L "$name" ] || { rm "$name" && : >"$name"; }
+  chmod -R u+rX "$name" 2>/dev/null
 done
 exit 0
