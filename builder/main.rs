@@ -24,6 +24,7 @@ mod runner;
 mod settings;
 mod step;
 mod store;
+mod threads;
 mod yaml;
 
 fn main() -> std::process::ExitCode {

@@ -3,10 +3,12 @@
 
 use std::fmt::Display;
 use std::io::{IsTerminal, Write};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::threads::hold;
 
 static LIVE: LazyLock<Option<MultiProgress>> = LazyLock::new(|| {
     let dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
@@ -27,7 +29,7 @@ pub fn note(line: impl Display) {
 /// Prints a warning, unless the same one was printed before.
 pub fn warn(message: impl Display) {
     let message = message.to_string();
-    let mut warnings = WARNINGS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut warnings = hold(&WARNINGS);
     if !warnings.contains(&message) {
         note(format_args!("warning: {message}"));
         warnings.push(message);
@@ -35,10 +37,7 @@ pub fn warn(message: impl Display) {
 }
 
 pub fn warnings() -> Vec<String> {
-    WARNINGS
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .clone()
+    hold(&WARNINGS).clone()
 }
 
 /// Work under way. Its live line goes away when this is dropped.

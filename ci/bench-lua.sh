@@ -1,12 +1,7 @@
 #!/usr/bin/env bash
 # Prints what PGO and BOLT add to the plain Lua, and our Lua's speed and size beside a stock build's.
-# Arguments go to `builder compare`. BUILDER names the binary; without it, the release build is used.
+# Arguments go to `builder compare`.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
-if [ -z "${BUILDER:-}" ]; then
-  cargo build --release --locked --manifest-path "$root/Cargo.toml"
-  BUILDER=$root/target/release/builder
-fi
 [ $# -gt 0 ] || set -- --budget 2m
 # GNU strip damages what BOLT wrote.
 strip=$(command -v llvm-strip-22 || command -v llvm-strip) || {
@@ -14,9 +9,8 @@ strip=$(command -v llvm-strip-22 || command -v llvm-strip) || {
   exit 1
 }
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+# shellcheck source=ci/binary.sh
+. "$(dirname "$0")/binary.sh"
 cp "$root/ci/lua/stock.yaml" .
 "$BUILDER" build stock.yaml >/dev/null
 "$BUILDER" build lua --target host --set 'benchmark=[]' >/dev/null

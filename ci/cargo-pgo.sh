@@ -4,16 +4,13 @@
 # pipelines' times, and measures the two products against each other.
 # Needs cargo-pgo on the PATH, and the LLVM tools and BOLT of rustc's LLVM version.
 set -euo pipefail
-here=$(cd "$(dirname "$0")" && pwd)
-builder=${BUILDER:-builder}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+# shellcheck source=ci/binary.sh
+. "$(dirname "$0")/binary.sh"
 export BUILDER_HOME=$work/store
 PATH=/usr/lib/llvm-$(rustc -vV | sed -nE 's/^LLVM version: ([0-9]+).*/\1/p')/bin:$PATH
 target=$(rustc -vV | sed -n 's/^host: //p')
 
-cp "$here/stylua.yaml" "$here/stylua-train.sh" .
+cp "$root/ci/stylua.yaml" "$root/ci/stylua-train.sh" .
 cargo info -q --registry crates-io stylua@2.6.0 >/dev/null
 for crate in "${CARGO_HOME:-$HOME/.cargo}"/registry/cache/*/stylua-2.6.0.crate; do
   tar xf "$crate"
@@ -26,10 +23,10 @@ for package in awesome lua-penlight luarocks neovim-runtime prosody; do
 done
 mkdir train
 cp -R luarocks/usr/share/lua/5.1/luarocks neovim-runtime/usr/share/nvim/runtime/lua prosody/usr/lib/prosody/modules train
-"$builder" plan stylua.yaml >/dev/null
+"$BUILDER" plan stylua.yaml >/dev/null
 
 ours() {
-  "$builder" build stylua.yaml --set benchmark=null
+  "$BUILDER" build stylua.yaml --set benchmark=null
 }
 
 # As its README has it, less `cargo pgo optimize`, whose work the BOLT build includes.
@@ -50,7 +47,7 @@ TIMEFORMAT='%R %U %S'
 for side in ours theirs; do
   { time ("$side" >&3 2>&3); } 3>&2 2>"$side.time"
 done
-"$builder" compare stylua.yaml --against cargo-pgo --budget "${BUDGET:-60s}"
+"$BUILDER" compare stylua.yaml --against cargo-pgo --budget "${BUDGET:-60s}"
 paste ours.time theirs.time | awk '{
   printf "pipeline, builder / cargo-pgo: wall time %.0f s / %.0f s = %.2f; CPU time %.0f s / %.0f s = %.2f\n",
     $1, $4, $1 / $4, $2 + $3, $5 + $6, ($2 + $3) / ($5 + $6)

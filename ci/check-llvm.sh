@@ -1,14 +1,10 @@
 #!/usr/bin/env bash
 # Checks recipes/llvm.yaml as far as minutes allow, without compiling lld.
 # The arguments pick among the parts `workloads` and `configure`; without any, both run.
-# BUILDER names the binary; without it, the debug build is used.
 # shellcheck disable=SC2016 # the steps expand these
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
-BUILDER=${BUILDER:-$root/target/debug/builder}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+# shellcheck source=ci/binary.sh
+. "$(dirname "$0")/binary.sh"
 plain=(--set optimize=null --set require=null --set "inputs.ci={path: '$root/ci/llvm'}")
 
 workloads() {

@@ -2,13 +2,11 @@
 # Builds ruff, measures it against its plain build, and checks that both give the same output on
 # Python that it was not trained on. Three builds of ruff, unless the store has them.
 set -euo pipefail
-builder=${BUILDER:-builder}
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+# shellcheck source=ci/binary.sh
+. "$(dirname "$0")/binary.sh"
 
-"$builder" build ruff --out optimised --budget "${BUDGET:-100s}"
-"$builder" build ruff --out plain --set optimize=null --set require=null --set benchmark=null
+"$BUILDER" build ruff --out optimised --budget "${BUDGET:-100s}"
+"$BUILDER" build ruff --out plain --set optimize=null --set require=null --set benchmark=null
 
 apt-get download -q python3-networkx python3-sqlalchemy
 for side in plain optimised; do

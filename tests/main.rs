@@ -13,6 +13,7 @@ mod history;
 mod images;
 mod input;
 mod inspect;
+mod layers;
 mod other_hosts;
 mod output_folder;
 mod pipeline;

@@ -1,7 +1,7 @@
 //! One node at work: runs its steps, repeats them where the recipe says so, and explains failures.
 
 use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::scratch::Scratch;
@@ -11,6 +11,7 @@ use crate::progress::{self, Activity};
 use crate::runner::{Job, Outcome, Runner};
 use crate::step::{Command, Inputs, Step};
 use crate::store::{Store, TreeId, files};
+use crate::threads::hold;
 
 /// The seconds before each further attempt after a dropped connection.
 const PAUSES: [u64; 3] = [1, 3, 9];
@@ -52,7 +53,7 @@ impl Context<'_> {
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+        hold(&self.notes)
     }
 
     /// Runs a step, past the cache. A task may run any number.

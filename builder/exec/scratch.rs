@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use super::{Graph, Node};
 use crate::error::{Context, Result};
 use crate::step::{Command, SCRIPTS, Step};
 use crate::store::{Directory, Entry, Sha256, Store, TreeId, files};
+use crate::threads::hold;
 
 const FORMAT: u32 = 1;
 
@@ -109,7 +110,7 @@ impl Scratches {
 
     /// The first folder for `name` that no other compilation is using.
     fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, Arc<File>)> {
-        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut used = hold(&self.0);
         let mut number = 0;
         loop {
             let home = store.root().join(format!("scratch/probe-{name}-{number}"));
@@ -124,7 +125,7 @@ impl Scratches {
     }
 
     pub fn remove(&self) -> Result<()> {
-        let mut used = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut used = hold(&self.0);
         for (home, _held) in std::mem::take(&mut *used) {
             let _ = fs::remove_file(home.join("ledger.json"));
             files::remove_tree(&home)?;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use super::{Node, machine};
@@ -14,6 +14,7 @@ use crate::recipe::Name;
 use crate::runner::Desk;
 use crate::settings::Settings;
 use crate::step::Command;
+use crate::threads::hold;
 
 /// The variable that lists the slots which a process's ancestors hold. Asking again would never end.
 pub const HELD: &str = "BUILDER_SLOTS";
@@ -164,8 +165,4 @@ pub(super) fn devices(settings: &Settings, node: &Node, command: &Command) -> Ve
         .filter(|(name, _)| node.slots.contains(*name) || is_named(name))
         .flat_map(|(_, slot)| slot.devices.iter().cloned())
         .collect()
-}
-
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

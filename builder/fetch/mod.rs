@@ -21,7 +21,6 @@ use std::path::Path;
 pub use lock::{Lock, LockMode, Pin};
 pub use retry::{Failure, with_retries};
 pub use scope::Scope;
-pub use web::side_by_side;
 
 use crate::error::{Context, Error, Result};
 

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use oci_spec::distribution::Reference;
 use reqwest::blocking::{RequestBuilder, Response};
@@ -15,6 +15,7 @@ use super::docker_config::{self, Login};
 use super::retry::{Failure, with_retries};
 use crate::error::{Context, Error, Result};
 use crate::store::{Digest, Sha256};
+use crate::threads::hold;
 
 const MANIFESTS: &str = "application/vnd.oci.image.index.v1+json, \
     application/vnd.oci.image.manifest.v1+json, \
@@ -70,10 +71,7 @@ impl<'a> Registry<'a> {
                     .and_then(|text| text.to_str().ok())
                     .unwrap_or_default(),
             )?;
-            *self
-                .authorization
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner) = answer;
+            *hold(&self.authorization) = answer;
             response = self.request(path)?;
         }
         self.fetcher.web.keep(self.accept(response)?)
@@ -93,11 +91,7 @@ impl<'a> Registry<'a> {
             .client()?
             .get(url)
             .header(header::ACCEPT, MANIFESTS);
-        let authorization = self
-            .authorization
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
+        let authorization = hold(&self.authorization).clone();
         match send(request, authorization) {
             Err(_) if !plain && self.may_be_plain() => {
                 self.plain.store(true, Ordering::Relaxed);

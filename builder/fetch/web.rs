@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use reqwest::blocking::Client;
@@ -15,7 +14,6 @@ use crate::settings::Settings;
 use crate::store::{Digest, Sha256, Store};
 
 const MAX_BYTES: u64 = 16 << 30;
-const AT_ONCE: usize = 8;
 /// How long a server may stay silent.
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -177,31 +175,4 @@ pub(super) fn shown(url: &str) -> String {
     let host_end = rest.find('/').unwrap_or(rest.len());
     let host_start = rest[..host_end].rfind('@').map_or(0, |at| at + 1);
     format!("{scheme}://{}", &rest[host_start..])
-}
-
-/// Maps `items` on several threads, in order, and starts no more after a failure.
-/// These are not rayon's threads, because the work waits for servers and for file locks.
-pub fn side_by_side<T: Sync, R: Send>(
-    items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let (next, failed) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let (sender, results) = std::sync::mpsc::channel();
-    std::thread::scope(|threads| {
-        for _ in 0..AT_ONCE.min(items.len()) {
-            threads.spawn(|| {
-                while !failed.load(Ordering::Relaxed) {
-                    let index = next.fetch_add(1, Ordering::Relaxed);
-                    let Some(item) = items.get(index) else { break };
-                    let result = work(item);
-                    failed.fetch_or(result.is_err(), Ordering::Relaxed);
-                    // The receiver outlives the threads.
-                    let _ = sender.send((index, result));
-                }
-            });
-        }
-    });
-    let mut results: Vec<_> = results.try_iter().collect();
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

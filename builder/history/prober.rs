@@ -1,7 +1,7 @@
 //! Builds one revision of one target, as far as a question needs, and sums up what happened.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -16,6 +16,7 @@ use crate::pipeline::{self, Pipeline, Planned, Request};
 use crate::plan::{COMPARE, Variant};
 use crate::recipe::{Recipe, Target};
 use crate::store::{Entry, Store, TreeBuilder, TreeId};
+use crate::threads::hold;
 
 pub const RULES: &str = "rules";
 pub const TEST: &str = "test:";
@@ -109,10 +110,6 @@ pub struct Prober<'a> {
     /// The longest that each step of each target has taken to pass.
     times: Mutex<BTreeMap<(usize, String), Duration>>,
     compiled: Mutex<HashSet<TreeId>>,
-}
-
-fn hold<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<'a> Prober<'a> {

@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::alternatives;
 use super::definition::{Definition, Layout};
 use crate::error::{Error, Result};
+use crate::fetch::Fetcher;
 use crate::fetch::debian::ARCHITECTURE;
 use crate::fetch::debian::deb::Deb;
-use crate::fetch::{Fetcher, side_by_side};
 use crate::progress::Activity;
 use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
+use crate::threads::side_by_side;
 
 /// The top folders that are links to their namesakes in `/usr`.
 const MERGED: [&str; 6] = ["bin", "sbin", "lib", "lib32", "lib64", "libx32"];

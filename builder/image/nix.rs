@@ -10,9 +10,10 @@ use serde::Deserialize;
 
 use super::{Rootfs, nar};
 use crate::error::{Context, Error, Result};
-use crate::fetch::{Fetcher, Pin, side_by_side, vendored};
+use crate::fetch::{Fetcher, Pin, vendored};
 use crate::progress::Activity;
 use crate::store::{Entry, Store, TreeBuilder, TreeId};
+use crate::threads::side_by_side;
 
 #[derive(Deserialize)]
 struct Built {

@@ -13,10 +13,11 @@ use super::Rootfs;
 use crate::error::{Context, Error, Result, suggest};
 use crate::fetch::debian::ARCHITECTURE;
 use crate::fetch::registry::Registry;
-use crate::fetch::{Fetcher, Pin, archive, side_by_side};
+use crate::fetch::{Fetcher, Pin, archive};
 use crate::progress::Activity;
 use crate::recipe::Variable;
 use crate::store::{Digest, Entry, Sha256, Store, TreeBuilder, TreeId};
+use crate::threads::side_by_side;
 
 const MAX_DOCUMENT: u64 = 4 << 20;
 const MAX_INDEXES: usize = 4;

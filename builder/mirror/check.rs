@@ -9,9 +9,9 @@ use super::words::SitePath;
 use super::{index, page};
 use crate::dist::{self, PublicKey};
 use crate::error::{Context, Error, Result};
-use crate::fetch::side_by_side;
 use crate::progress;
 use crate::store::{Digest, Hashing, files::Pending};
+use crate::threads::side_by_side;
 
 /// Whether `location` is meant as a site, and not as an output folder.
 pub fn is_site(location: &Location) -> bool {

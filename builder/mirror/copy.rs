@@ -12,9 +12,10 @@ use super::update::{Updated, update};
 use super::words::SitePath;
 use crate::dist::{self, PublicKey, Signature};
 use crate::error::{Context, Error, Result, suggest};
-use crate::fetch::{Failure, side_by_side, with_retries};
+use crate::fetch::{Failure, with_retries};
 use crate::progress::{self, Activity};
 use crate::store::{Digest, Sha256};
+use crate::threads::side_by_side;
 
 pub struct Mirror<'a> {
     pub source: &'a dyn Storage,

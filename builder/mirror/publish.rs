@@ -11,10 +11,10 @@ use super::storage::{Condition, Content, Writable};
 use super::words::SitePath;
 use crate::dist::{self, SecretKey, Signature};
 use crate::error::{Context, Error, Result};
-use crate::fetch::side_by_side;
 use crate::progress;
 use crate::recipe::Name;
 use crate::store::Digest;
+use crate::threads::side_by_side;
 
 pub struct Publish<'a> {
     pub site: &'a dyn Writable,

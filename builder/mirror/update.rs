@@ -10,8 +10,8 @@ use super::storage::{Condition, Content, Writable};
 use super::words::SitePath;
 use super::{index, page};
 use crate::error::{Error, Result};
-use crate::fetch::side_by_side;
 use crate::progress;
+use crate::threads::side_by_side;
 
 const ATTEMPTS: u32 = 100;
 

@@ -77,14 +77,7 @@ pub fn compare_trees(
     sides: [(&str, TreeId); 2],
     threshold: Option<f64>,
 ) -> Result<NodeId> {
-    let planner = &mut Planner {
-        graph,
-        target,
-        materials,
-        store,
-        gates: Vec::new(),
-        profile_runtime: None,
-    };
+    let planner = &mut Planner::new(graph, store, target, materials);
     check_native(planner)?;
     let node = node(
         planner,

@@ -153,14 +153,7 @@ pub fn plan(
     system: &dyn BuildSystem,
     goal: Goal,
 ) -> Result<Layout> {
-    let planner = &mut Planner {
-        graph,
-        target,
-        materials,
-        store,
-        gates: Vec::new(),
-        profile_runtime: None,
-    };
+    let planner = &mut Planner::new(graph, store, target, materials);
     let spec = &target.spec;
     let use_pgo = spec.optimize.pgo && goal.variant == Variant::Optimized;
     let use_bolt = !spec.optimize.bolt.is_empty() && goal.variant == Variant::Optimized;

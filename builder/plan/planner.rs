@@ -35,7 +35,23 @@ pub struct Planner<'a> {
     pub(super) profile_runtime: Option<Input>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub(super) fn new(
+        graph: &'a mut Graph,
+        store: &'a Store,
+        target: &'a Target,
+        materials: &'a Materials,
+    ) -> Self {
+        Self {
+            graph,
+            target,
+            materials,
+            store,
+            gates: Vec::new(),
+            profile_runtime: None,
+        }
+    }
+
     pub fn add(&mut self, node: Node) -> NodeId {
         self.graph.add(node)
     }

@@ -8,11 +8,11 @@ use tonic::Code;
 
 use super::api::content_addressable_storage_client::ContentAddressableStorageClient;
 use super::connection::{REPLY, Service, within};
-use super::{Server, api, backoff, locked, named, parsed, traffic};
+use super::{Server, api, backoff, named, parsed, traffic};
 use crate::error::{Error, Result};
-use crate::fetch::side_by_side;
 use crate::progress::Activity;
 use crate::store::{Blobs, Digest, Store, TreeId};
+use crate::threads::{hold, side_by_side};
 
 /// What a blob's digest and status add to a batch.
 const OVERHEAD: u64 = 128;
@@ -88,7 +88,7 @@ impl Server {
     /// Those of `blobs` that the server lacks, or is known to hold with the wrong content.
     pub fn missing(&self, blobs: impl IntoIterator<Item = Digest>) -> Result<Vec<Digest>> {
         let asked: BTreeSet<Digest> = blobs.into_iter().filter(|blob| blob.size > 0).collect();
-        let mut missing = locked(&self.altered).clone();
+        let mut missing = hold(&self.altered).clone();
         let asked = Vec::from_iter(asked);
         for some in asked.chunks((self.capabilities()?.batch / OVERHEAD).clamp(1, 10_000) as usize)
         {
@@ -108,7 +108,7 @@ impl Server {
             .into_iter()
             .filter(|blob| missing.contains(blob))
             .collect();
-        locked(&self.present)
+        hold(&self.present)
             .blobs
             .retain(|blob| missing.binary_search(blob).is_err());
         Ok(missing)
@@ -116,12 +116,12 @@ impl Server {
 
     /// Makes the next upload ask about every blob again.
     pub(super) fn forget(&self) {
-        locked(&self.present).since = None;
+        hold(&self.present).since = None;
     }
 
     /// Whether any of `blobs` had to be sent after `time`, for whichever step.
     pub(super) fn sent_since(&self, time: Instant, blobs: &[Digest]) -> bool {
-        let present = locked(&self.present);
+        let present = hold(&self.present);
         blobs
             .iter()
             .any(|blob| present.sent.get(blob).is_some_and(|&sent| sent > time))
@@ -129,8 +129,8 @@ impl Server {
 
     /// Sends those of `blobs` that the server lacks.
     pub(super) fn upload(&self, store: &Store, blobs: &[Digest]) -> Result<()> {
-        let _turn = locked(&self.uploading);
-        let unknown = locked(&self.present).unknown(blobs);
+        let _turn = hold(&self.uploading);
+        let unknown = hold(&self.present).unknown(blobs);
         let missing = self.missing(unknown)?;
         let capabilities = self.capabilities()?;
         if let (Some(limit), Some(size)) = (
@@ -153,7 +153,7 @@ impl Server {
             )
             .map(drop)
         })?;
-        let mut present = locked(&self.present);
+        let mut present = hold(&self.present);
         present.blobs.extend(blobs);
         present
             .sent
@@ -288,7 +288,7 @@ impl Server {
     }
 
     pub(super) fn condemn(&self, blob: Digest) {
-        locked(&self.altered).insert(blob);
+        hold(&self.altered).insert(blob);
         self.forget();
         self.distrust();
     }

@@ -14,9 +14,10 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Request, Status};
 
-use super::{api, backoff, locked, traffic};
+use super::{api, backoff, traffic};
 use crate::error::{Context, Error, Result};
 use crate::settings::{Address, Remote, Settings};
+use crate::threads::hold;
 
 /// The limit on a call, or on the silence between two messages of a blob.
 pub const REPLY: Duration = Duration::from_secs(120);
@@ -109,7 +110,7 @@ impl Connection {
     }
 
     pub fn tries(&self) -> Result<Tries<'_>> {
-        match &*locked(&self.contact) {
+        match &*hold(&self.contact) {
             Contact::Lost(when, error) if when.elapsed() < REST => Err(error.clone()),
             _ => Ok(Tries {
                 connection: self,
@@ -158,14 +159,14 @@ pub struct Tries<'a> {
 impl Tries<'_> {
     pub fn progressed(&mut self) {
         (self.failures, self.since) = (0, None);
-        *locked(&self.connection.contact) = Contact::Made;
+        *hold(&self.connection.contact) = Contact::Made;
         traffic::count(0, 0);
     }
 
     /// Waits until the next try is due, or gives up.
     pub fn failed(&mut self, status: &Status) -> Result<()> {
         let connection = self.connection;
-        let patience = match *locked(&connection.contact) {
+        let patience = match *hold(&connection.contact) {
             Contact::Made => connection.patience,
             _ => FIRST_CONTACT,
         };
@@ -174,7 +175,7 @@ impl Tries<'_> {
             let error = connection.explain(status);
             // A server that has no room for one call may well serve the next.
             if backoff::is_away(status) && status.code() != Code::ResourceExhausted {
-                *locked(&connection.contact) = Contact::Lost(Instant::now(), error.clone());
+                *hold(&connection.contact) = Contact::Lost(Instant::now(), error.clone());
             }
             return Err(error);
         };

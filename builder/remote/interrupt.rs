@@ -10,7 +10,7 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::runtime::Handle;
 
 use super::connection::{Connection, Service, within};
-use super::locked;
+use crate::threads::hold;
 
 /// Servers need not offer cancelling, and an interrupted user will not wait for one that is away.
 const GRACE: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ impl Watch {
     pub fn new(connection: &Connection, name: String) -> Self {
         static LISTEN: Once = Once::new();
         LISTEN.call_once(listen);
-        locked(&PENDING).push(Pending {
+        hold(&PENDING).push(Pending {
             name: name.clone(),
             service: connection.service(),
             runtime: connection.runtime.handle().clone(),
@@ -45,7 +45,7 @@ impl Watch {
     }
 
     fn take(&self) -> Vec<Pending> {
-        locked(&PENDING)
+        hold(&PENDING)
             .extract_if(.., |pending| pending.name == self.name)
             .collect()
     }
@@ -84,7 +84,7 @@ fn listen() {
             std::thread::sleep(Duration::from_millis(50));
         }
         // The lock is kept, so that no step takes its cancelling for a fault and starts again.
-        let pending = locked(&PENDING);
+        let pending = hold(&PENDING);
         cancel(&pending);
         let signal = caught.load(Ordering::Relaxed) as i32;
         let _ = signal_hook::low_level::emulate_default_handler(signal);

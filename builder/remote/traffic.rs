@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use indicatif::DecimalBytes;
 use serde::Serialize;
 
-use super::locked;
+use crate::threads::hold;
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Traffic {
@@ -18,11 +18,11 @@ static TRAFFIC: Mutex<Option<Traffic>> = Mutex::new(None);
 
 /// None until a server has answered.
 pub fn traffic() -> Option<Traffic> {
-    *locked(&TRAFFIC)
+    *hold(&TRAFFIC)
 }
 
 pub(super) fn count(uploaded: u64, downloaded: u64) {
-    let mut traffic = locked(&TRAFFIC);
+    let mut traffic = hold(&TRAFFIC);
     let traffic = traffic.get_or_insert_default();
     traffic.uploaded += uploaded;
     traffic.downloaded += downloaded;

@@ -2,20 +2,16 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 
 use super::blob::{epoch, is_untouched, seal};
 use super::{Digest, Entry, Store, TreeId, files};
 use crate::error::{Context, Result};
+use crate::threads::hold;
 
 impl Store {
     /// The shared folder that holds `tree`. Its files are the store's own: never write there.
     pub fn checkout(&self, tree: TreeId) -> Result<PathBuf> {
-        let checked = || {
-            self.checkouts
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let checked = || hold(&self.checkouts);
         if let Some(folder) = checked().get(&tree).filter(|_| !self.saw_damage()) {
             return Ok(folder.clone());
         }

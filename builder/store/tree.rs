@@ -2,12 +2,13 @@
 //! kept as blobs in the Remote Execution API's `Directory` encoding.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use prost::Message;
 
 use super::{Digest, Store, TreeId};
 use crate::error::{Context, Error, Result};
+use crate::threads::hold;
 
 /// Folders may nest this deep. Real trees stay under 50.
 pub const MAX_DEPTH: usize = 256;
@@ -52,11 +53,7 @@ impl Store {
     }
 
     pub fn directory(&self, tree: TreeId) -> Result<Arc<Directory>> {
-        let known = || {
-            self.directories
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-        };
+        let known = || hold(&self.directories);
         if let Some(directory) = known().get(&tree) {
             return Ok(directory.clone());
         }

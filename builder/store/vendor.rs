@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Digest, Sha256, Store, TreeId};
 use crate::error::{Context, Error, Result};
 use crate::progress;
+use crate::threads::hold;
 
 /// The list of a vendor folder.
 #[derive(Serialize, Deserialize)]
@@ -122,6 +123,6 @@ impl Store {
     }
 
     fn needs(&self) -> MutexGuard<'_, Option<Needs>> {
-        (self.vendor.needs.lock()).unwrap_or_else(PoisonError::into_inner)
+        hold(&self.vendor.needs)
     }
 }

@@ -1,14 +1,9 @@
-# shellcheck shell=bash disable=SC2034
+# shellcheck shell=bash
 # Sourced by the scripts beside it: finds builder, enters an empty folder, and starts servers there.
-# BUILDER names the binary; without it, the release build is used. Run ci/setup.sh first.
-root=$(cd "$(dirname "$0")/../.." && pwd)
-if [ -z "${BUILDER:-}" ]; then
-  cargo build --release --locked --manifest-path "$root/Cargo.toml"
-  BUILDER=$root/target/release/builder
-fi
-work=$(mktemp -d)
+# Run ci/setup.sh first.
+# shellcheck source=ci/binary.sh
+. "$(dirname "$0")/../binary.sh"
 trap 'cd /; exec 9>&-; wait; rm -rf "$work"' EXIT
-cd "$work" || exit
 
 # serve NAME: starts that server in the folder NAME, until this script ends, and sets `port`.
 serve() {

@@ -8,9 +8,10 @@ use super::release::Release;
 use super::{Debian, version};
 use crate::error::{Error, Result, suggest};
 use crate::fetch::web::shown;
-use crate::fetch::{Pin, archive, side_by_side};
+use crate::fetch::{Pin, archive};
 use crate::progress::{self, Activity};
 use crate::store::{Sha256, TreeBuilder};
+use crate::threads::side_by_side;
 
 const MAX_BYTES: u64 = 512 << 20;
 

@@ -15,12 +15,13 @@ use std::sync::OnceLock;
 pub use solve::Selection;
 
 use super::web::Web;
-use super::{Fetched, Lock, Pin, archive, side_by_side};
+use super::{Fetched, Lock, Pin, archive};
 use crate::error::{Context, Error, Result};
 use crate::progress::Activity;
 use crate::recipe::Package;
 use crate::settings::Settings;
 use crate::store::{Digest, Entry, Sha256, Store, TreeBuilder, TreeId};
+use crate::threads::side_by_side;
 use index::Index;
 use mirror::Mirrors;
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Git, Repository};
 use crate::error::{Context, Error, Result};
-use crate::fetch::side_by_side;
 use crate::store::{Digest, Entry, TreeBuilder};
+use crate::threads::side_by_side;
 
 /// The limit that the LFS specification sets.
 pub const MAX_POINTER_BYTES: u64 = 1024;

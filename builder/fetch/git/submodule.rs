@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use super::{Repository, is_url};
 use crate::error::{Context, Error, Result};
-use crate::fetch::{Scope, side_by_side};
+use crate::fetch::Scope;
 use crate::store::{Entry, TreeBuilder};
+use crate::threads::side_by_side;
 
 pub fn fill(
     parent: &Repository<'_>,

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use crate::error::{Context, Error, Result};
-use crate::fetch::{Fetcher, archive, crates, side_by_side};
+use crate::fetch::{Fetcher, archive, crates};
 use crate::recipe::{Component, RustcBuild, Triple};
 use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
+use crate::threads::side_by_side;
 
 /// The crates of every workspace that these components are built from. A release tarball has its own.
 pub fn crates(store: &Store, source: TreeId, build: &RustcBuild) -> Result<TreeId> {

@@ -8,7 +8,7 @@ mod pool;
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use action::Purpose;
 pub use farm::Farm;
@@ -20,6 +20,7 @@ use crate::progress;
 use crate::remote::{Ended, Ran, Server, Work};
 use crate::step::Platform;
 use crate::store::{Directory, Entry, Store, TreeId};
+use crate::threads::hold;
 
 /// How often a step runs at most, when the server keeps losing what it made.
 const RUNS: usize = 3;
@@ -192,7 +193,7 @@ impl<'a> Remote<'a> {
         let Some(image) = job.step.command.image.filter(|_| self.in_image) else {
             return Ok(false);
         };
-        let mut audited = self.audited.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut audited = hold(&self.audited);
         if audited.insert(image)
             && let Ended::Ran(ran) =
                 self.server
@@ -212,7 +213,7 @@ impl<'a> Remote<'a> {
         self.in_image.then(|| {
             progress::warn("steps run on this machine for the rest of this command");
             let (sandbox, turn) = &self.stand_in;
-            let _turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+            let _turn = hold(turn);
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             sandbox.run(&Job { cores, ..*job }, log)
         })

@@ -9,7 +9,7 @@ use std::fmt::Write as _;
 use std::fs::File;
 use std::io::{IsTerminal, Read};
 use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use indicatif::HumanBytes;
@@ -23,6 +23,7 @@ use crate::progress;
 use crate::settings::{Host, Settings};
 use crate::step::{Platform, SCRIPTS, quote};
 use crate::store::{Entry, Sha256, Store, TreeId};
+use crate::threads::hold;
 
 /// The seconds without a heartbeat after which a step ends itself.
 const SILENCE: &str = "120";
@@ -265,8 +266,4 @@ fn is_alias(name: &str) -> bool {
 fn words<'w>(words: impl IntoIterator<Item = &'w str>) -> String {
     let quoted: Vec<String> = words.into_iter().map(quote).collect();
     quoted.join(" ")
-}
-
-fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
