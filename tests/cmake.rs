@@ -30,7 +30,8 @@ fn calc(lists: &str, cmake: &str) -> Project {
 
 #[test]
 fn init_gives_pgo_and_bolt_even_without_install_rules() {
-    let calc = calc("", "{}");
+    // CMake learns where libraries lie from `clang -v`, which every stage must leave as it is.
+    let calc = calc("find_library(MATHS m REQUIRED)\n", "{}");
     calc.write("src/train.txt", &calc.read("work/train.txt"));
     Ran::of(
         calc.command("init src --train")

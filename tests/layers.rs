@@ -15,21 +15,20 @@ fn each_module_uses_only_the_rows_below_it() {
         .flat_map(|(row, names)| names.split('`').step_by(2).map(move |name| (name, row)))
         .collect();
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("builder");
-    let (used, mut uses) = (Regex::new(r"\bcrate::(\w+|\{)").unwrap(), 0);
+    let (used, mut uses) = (Regex::new(r"\bcrate::(?:(\w+)|\{([\w, ]+)\})").unwrap(), 0);
     for file in ignore::Walk::new(&top).map(|file| file.unwrap().into_path()) {
         if file.extension().is_none_or(|ending| ending != "rs") {
             continue;
         }
         let inner = file.strip_prefix(&top).unwrap().to_str().unwrap();
         let module = inner.split(['/', '.']).next().unwrap();
-        for other in used.captures_iter(&fs::read_to_string(&file).unwrap()) {
-            let row = |name: &str| row_of.get(name).copied();
-            let is_below = row(module).is_some() && row(&other[1]) > row(module);
-            assert!(
-                &other[1] == module || is_below,
-                "{inner} uses {}",
-                &other[0]
-            );
+        let text = fs::read_to_string(&file).unwrap();
+        let lists = used
+            .captures_iter(&text)
+            .map(|found| found.extract::<1>().1[0]);
+        for other in lists.flat_map(|list| list.split(", ")) {
+            let is_below = row_of.get(other) > Some(&row_of[module]);
+            assert!(other == module || is_below, "{inner} uses {other}");
             uses += 1;
         }
     }

@@ -13,6 +13,7 @@ if [ "$(cat "$SCRATCH/cmake/stamp" 2>/dev/null)" != "$stamp" ]; then
   echo "$stamp" >"$SCRATCH/cmake/stamp"
 fi
 # What clang records of the profile must last as long as the objects do.
+mkdir -p "$SCRATCH/cmake/clang-commands"
 ln -s "$SCRATCH/cmake/clang-commands" "$SCRATCH/cmake/clang-diagnostics" "$TMPDIR"
 
 exec bash -e -o pipefail "$BUILDER_ROOT/step/script.sh"
