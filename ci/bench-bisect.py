@@ -3,7 +3,7 @@
 
 Usage: ci/bench-bisect.py [builds] [cmake] [slower]
 BUILDER names the binary; without it, the release build is made and used.
-`cmake` needs cmake, ninja and cc on this machine, so that both sides have the same tools.
+`cmake` needs cmake, ninja and clang-22 on this machine, so that both sides have the same tools.
 """
 
 import json
@@ -128,10 +128,10 @@ def cmake(top: Path) -> None:
             which = dice.randrange(FILES)
             repository.commit(str(number), {f"u{which}.c": unit(which, number)})
     repository.finish("good", start)
-    recipe(folder, "image: host\nbuild: {cmake: {}}\ntest: [{name: t, run: tool}]\n")
+    recipe(folder, "image: host\nbuild: {cmake: {}, env: {CC: clang-22}}\ntest: [{name: t, run: tool}]\n")
 
     started = time.monotonic()
-    warm = f"cmake -G Ninja -S src -B warm -DCMAKE_BUILD_TYPE=Release && ninja -C warm -j{JOBS}"
+    warm = f"CC=clang-22 cmake -G Ninja -S src -B warm -DCMAKE_BUILD_TYPE=Release && ninja -C warm -j{JOBS}"
     subprocess.run(warm, shell=True, cwd=folder, check=True, capture_output=True)
     clean = time.monotonic() - started
     culprit, runs, seconds = git_bisect(folder, f"ninja -C ../warm -j{JOBS} || exit 125; ../warm/tool")

@@ -58,9 +58,10 @@ optimize:
 require: {speedup: 1.10}
 
 options:
-  # A tenth of the work: only lld's own code is compiled, and the product needs Debian's libllvm19.
+  # Minutes in place of hours: only lld's ELF linker is compiled, and it needs Debian's libllvm19.
   standalone:
     set:
+      source: {patches: [llvm-patches/elf-only.patch]}
       image: {from: llvm, packages: [llvm-19-dev, python3, zlib1g-dev, libzstd-dev]}
       build:
         cmake:

@@ -54,3 +54,17 @@ fn every_command_has_help_with_an_example() {
         );
     }
 }
+
+#[test]
+fn a_terminal_gets_no_styles_under_no_color() {
+    let styled = |variable: &str| {
+        let tool = Project::script("sleep 0.5", "");
+        let shown = tool.sh(&format!(
+            r#"script -qec 'stty cols 100 rows 30; env -u NO_COLOR TERM=xterm {variable} "$BUILDER" build tool.yaml' /dev/null"#
+        ));
+        regex::Regex::new("\x1b\\[[0-9;]*m")
+            .unwrap()
+            .is_match(&shown)
+    };
+    assert_eq!((styled(""), styled("NO_COLOR=1")), (true, false));
+}

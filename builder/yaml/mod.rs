@@ -50,8 +50,16 @@ impl Place {
             .collect();
         let number = self.line.to_string();
         let (gutter, indent) = (" ".repeat(number.len()), " ".repeat(self.column - skipped));
-        self.bare_error(message)
-            .excerpt(format!("{number} | {shown}\n{gutter} | {indent}^"))
+        let error = self
+            .bare_error(message)
+            .excerpt(format!("{number} | {shown}\n{gutter} | {indent}^"));
+        // Text pasted from a web page has these, and the excerpt shows nothing wrong.
+        match line.contains('\u{a0}') {
+            true => error.help(
+                "this line has a no-break space, U+00A0, which YAML does not take for a space",
+            ),
+            false => error,
+        }
     }
 
     fn bare_error(&self, message: impl Display) -> Error {

@@ -60,6 +60,7 @@ fn limits_and_duplicates_are_refused() {
         ),
         ("a: 1\na: 2".to_owned(), "t.yaml:2:1: duplicate key `a`"),
         ("a: 1\n---\na: 2".to_owned(), "second YAML document"),
+        ("a: 1\nb:\u{a0}2\nc: 3".to_owned(), "no-break space"),
         ("a:\n\tb: 1".to_owned(), "indented with spaces"),
     ] {
         let error = parse("t.yaml", &text).unwrap_err().to_string();

@@ -91,8 +91,8 @@ class Bench:
 
 
 def lua(bench: Bench) -> None:
-    bench.fetch("lua")
-    build = "build lua --set benchmark=[]"
+    bench.fetch("lua --target host")
+    build = "build lua --target host --set benchmark=[]"
     hashes = set()
 
     def row(title: str, remote: dict[str, Any], more: str) -> int:

@@ -12,7 +12,9 @@ tar -xf llvm.tar -C layout
 rm llvm.tar
 skopeo --insecure-policy copy --dest-tls-verify=false --preserve-digests oci:layout "docker://127.0.0.1:$port/llvm:22"
 rm -r layout
+# The image comes back as the same tree, so without a variable of its own the build could be cached.
 DOCKER_CONFIG=$work REGISTRY_AUTH_FILE=$work/auth.json \
-  "$BUILDER" build lua --target host --set "image={oci: '127.0.0.1:$port/llvm:22'}" --set 'benchmark=[]' "$@"
+  "$BUILDER" build lua --target host --set "image={oci: '127.0.0.1:$port/llvm:22'}" \
+  --set 'benchmark=[]' --set "build.env.PORT=$port" "$@"
 tar -xf dist/lua-*-gnu.tar.xz --strip-components 1
 bin/lua -v
