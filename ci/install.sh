@@ -16,5 +16,5 @@ rm -r toolchain-builder-*
 cargo install --locked --root git --git "file://$root" toolchain-builder "$@"
 
 for way in archive git; do
-  (cd "$way" && bin/builder build lua)
+  (cd "$way" && bin/builder build lua --target host)
 done

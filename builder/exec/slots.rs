@@ -56,6 +56,7 @@ impl Ticket {
     }
 
     /// The locked file. Whoever has a copy of it holds the place.
+    #[cfg(unix)]
     pub fn place(&self) -> Option<&File> {
         self.place.as_ref()
     }

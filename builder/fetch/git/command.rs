@@ -96,6 +96,7 @@ impl Git {
     }
 
     /// For long commands, which would otherwise go on after builder was killed.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
     pub fn ending_with_us(mut self) -> Self {
         #[cfg(target_os = "linux")]
         {
