@@ -68,6 +68,8 @@ options:
           dir: lld
           targets: [install-lld]
           defines: {LLVM_DIR: /usr/lib/llvm-19/lib/cmake/llvm}
+      # Outside LLVM's own build it is installed as a copy of bin/lld, and not as a link.
+      optimize: {bolt: [bin/ld.lld]}
   clang:
     set:
       build:

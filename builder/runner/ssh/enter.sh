@@ -2,6 +2,9 @@
 # The start of every script that runs on another host. Like the others, it must work in macOS's bash 3.2.
 # Builder sets `folder` and `path`.
 umask 022
+# A write to a lost connection must not end this shell, or its exit trap would be cut short.
+# Unlike ignoring the signal, catching it is not inherited by the step.
+trap : PIPE
 [ -z "$path" ] || PATH=$path:$PATH
 if [ -z "$folder" ]; then
   own=/var/tmp/builder-$UID
