@@ -9,5 +9,6 @@ set -euo pipefail
 "$BUILDER" build llvm "$@" --set optimize=null --set require=null --out first
 mkdir plain
 tar -xf first/llvm-*-gnu.tar.xz -C plain --strip-components 1
-"$BUILDER" build llvm "$@" --set "inputs.plain={path: '$work/plain'}" --set "inputs.ci={path: '$root/ci/llvm'}" \
+"$BUILDER" build llvm "$@" --set require.speedup=1.10 \
+  --set "inputs.plain={path: '$work/plain'}" --set "inputs.ci={path: '$root/ci/llvm'}" \
   --set "test=[{name: identical, run: 'bash \"\$INPUTS/ci/identical.sh\"'}]"

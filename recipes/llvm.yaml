@@ -70,6 +70,8 @@ options:
           defines: {LLVM_DIR: /usr/lib/llvm-19/lib/cmake/llvm}
       # Outside LLVM's own build it is installed as a copy of bin/lld, and not as a link.
       optimize: {bolt: [bin/ld.lld]}
+      # The time in that library gains nothing.
+      require: {speedup: 1.03}
   clang:
     set:
       build:

@@ -4,5 +4,5 @@ set -euo pipefail
 grep -x 'LLVM_ENABLE_RUNTIMES:STRING=offload;openmp' "$BUILD/CMakeCache.txt"
 ninja -C "$BUILD" -t commands runtimes-configure >configure.txt
 grep -oE -- '-DLLVM_ENABLE_RUNTIMES=offload[^ ]*openmp' configure.txt
-[ "$(ninja -C "$BUILD" -t query install-distribution | grep -cE ' install-(lld|clang|runtimes)$')" -eq 3 ]
+[ "$(ninja -C "$BUILD" -t query install-distribution | grep -cE '/install-(lld|clang|runtimes)$')" -eq 3 ]
 grep -E '^CMAKE_(AR|RANLIB):.*llvm-22' "$BUILD/CMakeCache.txt"
