@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
@@ -108,17 +108,26 @@ impl Scratches {
         }))
     }
 
-    /// The first folder for `name` that no other compilation is using.
+    /// A folder for `name` that no other compilation is using. One that this command has used comes
+    /// first, even if another command has since left an earlier one.
     fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, Arc<File>)> {
-        let mut used = hold(&self.0);
+        let (mut used, prefix) = (hold(&self.0), format!("probe-{name}-"));
+        let is_for_name = |home: &Path| {
+            let last = home.file_name().unwrap_or_default();
+            last.to_string_lossy().starts_with(&prefix)
+        };
+        let mut own = used.iter().filter(|(home, _)| is_for_name(home));
+        if let Some((home, held)) = own.find(|(_, held)| Arc::strong_count(held) == 1) {
+            return Ok((home.clone(), held.clone()));
+        }
         let mut number = 0;
         loop {
-            let home = store.root().join(format!("scratch/probe-{name}-{number}"));
-            if !used.contains_key(&home) {
-                used.extend(try_hold(store, &home)?.map(|held| (home.clone(), Arc::new(held))));
-            }
-            if let Some(held) = used.get(&home).filter(|held| Arc::strong_count(held) == 1) {
-                return Ok((home, held.clone()));
+            let home = store.root().join(format!("scratch/{prefix}{number}"));
+            if !used.contains_key(&home)
+                && let Some(held) = try_hold(store, &home)?.map(Arc::new)
+            {
+                used.insert(home.clone(), held.clone());
+                return Ok((home, held));
             }
             number += 1;
         }
@@ -150,7 +159,7 @@ fn crate_folders(store: &Store, vendored: Option<TreeId>) -> Result<BTreeMap<Str
     Ok(crates)
 }
 
-fn try_hold(store: &Store, home: &std::path::Path) -> Result<Option<File>> {
+fn try_hold(store: &Store, home: &Path) -> Result<Option<File>> {
     let name = home.file_name().unwrap_or_default();
     let lock = files::lock_file(&store.root().join("locks").join(name))?;
     match lock.try_lock() {
@@ -221,4 +230,25 @@ fn differences(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_keeps_its_folder_when_an_earlier_one_comes_free() {
+        let root = tempfile::tempdir().unwrap();
+        let store = Store::open(root.path()).unwrap();
+        let (other, ours) = (Scratches::default(), Scratches::default());
+        let theirs = other.hold(&store, "a").unwrap().0;
+        let first = ours.hold(&store, "a").unwrap().0;
+        assert_ne!(first, theirs);
+        drop(other);
+
+        let in_use = ours.hold(&store, "a").unwrap();
+        assert_eq!(in_use.0, first);
+        assert_ne!(ours.hold(&store, "a").unwrap().0, first);
+        assert_ne!(ours.hold(&store, "b").unwrap().0, first);
+    }
 }
