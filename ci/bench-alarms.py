@@ -6,7 +6,6 @@ BUILDER names the binary; without it, the release build is made and used.
 """
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -15,13 +14,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from binary import ROOT, binary
+
 STEPS = 3_000_000
 
 
 def builder(folder: Path, *arguments: str) -> dict[str, Any]:
-    program = os.environ.get("BUILDER", ROOT / "target/release/builder")
-    done = subprocess.run([program, "--json", *arguments], cwd=folder, capture_output=True, text=True)
+    done = subprocess.run([binary(), "--json", *arguments], cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(done.stderr)
     result: dict[str, Any] = json.loads(done.stdout)
@@ -41,8 +40,6 @@ def describe(results: list[dict[str, Any]]) -> str:
 
 def main() -> None:
     trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    if "BUILDER" not in os.environ:
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(shutil.copytree(ROOT / "ci/alarms", Path(temporary) / "alarms"))
         old = builder(folder, "build", "work.yaml", f"--set=build.env.STEPS={STEPS}")["artifacts"][0]["path"]

@@ -17,8 +17,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.dont_write_bytecode = True
+from binary import ROOT, binary
+
 sys.path.insert(0, str(ROOT / "docs/bisect"))
 from history import Repository  # noqa: E402
 
@@ -33,8 +33,7 @@ def recipe(folder: Path, keys: str) -> None:
 
 
 def builder(folder: Path, *check: str) -> dict[str, Any]:
-    program = os.environ.get("BUILDER", ROOT / "target/release/builder")
-    command = [program, "--json", "bisect", "bench.yaml", "--good", "good", "--bad", "main", *check]
+    command = [binary(), "--json", "bisect", "bench.yaml", "--good", "good", "--bad", "main", *check]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode != 0:
         sys.exit(done.stderr)
@@ -165,8 +164,7 @@ def main() -> None:
     parts = {"builds": builds, "cmake": cmake, "slower": slower}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
-    if "BUILDER" not in os.environ:
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    binary()  # Built before anything is timed.
     with tempfile.TemporaryDirectory() as temporary:
         for name in sys.argv[1:] or parts:
             parts[name](Path(temporary))

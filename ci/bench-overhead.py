@@ -17,12 +17,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.dont_write_bytecode = True
+from binary import ROOT, binary
+
 sys.path.insert(0, str(ROOT / "docs/bisect"))
 from history import Repository  # noqa: E402
 
-BUILDER = Path(os.environ.get("BUILDER", ROOT / "target/release/builder")).resolve()
 # As docs/commands.md states it, per thread.
 COMPRESSOR_MB = 175
 LUA = ["build", "lua", "--target=host", "--set=benchmark=[]"]
@@ -78,27 +77,27 @@ def with_files(count: int) -> Path:
 
 def lua() -> None:
     folder, store = project(""), Path(os.environ["BUILDER_HOME"])
-    run(folder, BUILDER, *LUA, "--set=optimize=null", "--set=test=[]", '--set=build={script: cp -R . "$OUT"}')
+    run(folder, binary(), *LUA, "--set=optimize=null", "--set=test=[]", '--set=build={script: cp -R . "$OUT"}')
     run(folder, "bash", "-c", "tar -xf dist/lua-*-gnu.tar.xz -C src --strip-components 1")
 
     def ours() -> float:
         run(folder, "rm", "-r", store / "records/steps", "dist")
-        return run(folder, BUILDER, *LUA).seconds
+        return run(folder, binary(), *LUA).seconds
 
     def by_hand() -> float:
         return run(Path(tempfile.mkdtemp()), ROOT / "ci/lua/by-hand.sh", folder / "src").seconds
 
     state("Lua's pipeline / a script", *in_turns(3, ours, by_hand), "s", 1.1)
-    state("Lua with nothing to do / a second", run(folder, BUILDER, *LUA).seconds, 1, "s", 1)
+    state("Lua with nothing to do / a second", run(folder, binary(), *LUA).seconds, 1, "s", 1)
 
 
 def idle() -> None:
     folder = with_files(100_000)
     commit = "git init -q; git add .; git -c gc.auto=0 -c user.name=b -c user.email=b@example.org commit -qm all"
     run(folder, "bash", "-ec", f"cd src; {commit}; sync; sleep 1; git status")
-    run(folder, BUILDER, "build", "b.yaml")
+    run(folder, binary(), "build", "b.yaml")
     ours, git = in_turns(
-        21, lambda: run(folder, BUILDER, "build", "b.yaml").seconds, lambda: run(folder, "git", "-C", "src", "status").seconds
+        21, lambda: run(folder, binary(), "build", "b.yaml").seconds, lambda: run(folder, "git", "-C", "src", "status").seconds
     )
     state("100,000 files, nothing to do / a second", ours, 1, "s", 1)
     state("100,000 files, nothing to do / git status", ours, git, "s", 3)
@@ -112,7 +111,7 @@ def pack() -> None:
 
     def ours() -> float:
         (folder / "src/nonce").write_text(str(time.time()))
-        run(folder, BUILDER, "build", "b.yaml")
+        run(folder, binary(), "build", "b.yaml")
         [seconds] = re.findall(r"ran pack \(([\d.]+) s\)", (folder / "output").read_text())
         return float(seconds)
 
@@ -130,20 +129,20 @@ def memory() -> None:
         ("a 1 GB log", 'cp nonce "$OUT"; head -c 1000000000 <(yes "error: $(cat nonce)")', 0),
         ("a 1 GB line of log", 'cp nonce "$OUT"; head -c 1000000000 /dev/zero | tr "\\0" x', 0),
     ]:
-        cost = run(project(script), BUILDER, "build", "b.yaml", "--jobs=1")
+        cost = run(project(script), binary(), "build", "b.yaml", "--jobs=1")
         state(f"memory with {what} / the limit", cost.megabytes, 300 + share, "MB", 1)
     failing = project("head -c 1000000000 <(yes 'a.c:1:1: error: the same again'); false")
-    cost = run(failing, "bash", "-c", '! "$0" build b.yaml && "$0" logs >/dev/null', BUILDER)
+    cost = run(failing, "bash", "-c", '! "$0" build b.yaml && "$0" logs >/dev/null', binary())
     state("memory with a 1 GB log of a failure / the limit", cost.megabytes, 300, "MB", 1)
 
 
 def scale() -> None:
     def files(count: int) -> Cost:
-        return run(with_files(count), BUILDER, "build", "b.yaml")
+        return run(with_files(count), binary(), "build", "b.yaml")
 
     def steps(count: int) -> Cost:
         tests = "".join(f"  - {{name: t{number}, run: ': {number}'}}\n" for number in range(count))
-        return run(project('cp nonce "$OUT"', f"test:\n{tests}"), BUILDER, "build", "b.yaml")
+        return run(project('cp nonce "$OUT"', f"test:\n{tests}"), binary(), "build", "b.yaml")
 
     def commits(count: int) -> Cost:
         folder = project('cp nonce bug "$OUT"', "test: [{name: t, run: '[ ! -s $PREFIX/bug ]'}]")
@@ -153,7 +152,7 @@ def scale() -> None:
             repository.commit(str(number), {"bug" if number == count // 3 else "code": str(number)})
         (folder / "src/nonce").unlink()
         repository.finish("good", start)
-        return run(folder, BUILDER, "bisect", "b.yaml", "--good=good", "--bad=main", "--runs=1")
+        return run(folder, binary(), "bisect", "b.yaml", "--good=good", "--bad=main", "--runs=1")
 
     for job, usual in [(files, 10_000), (steps, 100), (commits, 2_000)]:
         small, large = job(usual), job(10 * usual)
@@ -167,13 +166,11 @@ def main() -> None:
     parts = {part.__name__: part for part in [lua, idle, pack, memory, scale]}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
-    if "BUILDER" not in os.environ:
-        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as top:
         tempfile.tempdir = top
         os.environ["BUILDER_HOME"] = f"{top}/store"
         # Every figure is taken with the image present.
-        run(project('cp nonce "$OUT"'), BUILDER, "build", "b.yaml")
+        run(project('cp nonce "$OUT"'), binary(), "build", "b.yaml")
         for name in sys.argv[1:] or parts:
             parts[name]()
     sys.exit(bool(misses))

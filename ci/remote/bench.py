@@ -2,7 +2,7 @@
 """Prints the figures of the shared cache and the remote runner, against a server that it starts.
 
 Arguments choose among `lua`, `bisect` and `simulate`; without any, all run.
-BUILDER names the binary; without it, the release build is used.
+BUILDER names the binary; without it, the release build is made and used.
 """
 
 import contextlib
@@ -18,7 +18,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from binary import ROOT, binary  # noqa: E402
+
 COMMITS = 81
 CULPRIT = 50
 WORKERS = [1, 2, 4, 8]
@@ -39,17 +41,11 @@ def run(*words: str | Path, cwd: Path = ROOT) -> None:
     subprocess.run(words, cwd=cwd, check=True)
 
 
-def builder_path() -> Path:
-    if "BUILDER" not in os.environ:
-        run("cargo", "build", "--release", "--locked")
-    return Path(os.environ.get("BUILDER", ROOT / "target/release/builder")).resolve()
-
-
 class Bench:
     """A folder with stores that have the downloads and no result."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.builder, self.seed = folder, builder_path(), folder / "seed"
+        self.folder, self.builder, self.seed = folder, binary(), folder / "seed"
 
     @contextlib.contextmanager
     def server(self, name: str, workers: int) -> Iterator[str]:
