@@ -223,18 +223,14 @@ fn every_truncated_file_is_an_error_that_names_it() {
 #[test]
 fn scrambled_headers_never_crash_it() {
     let project = Project::empty();
-    let mut seed = 1_usize;
-    let mut next = || {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        seed >> 33
-    };
+    let mut dice = fastrand::Rng::with_seed(1);
     fs::create_dir(project.path("scrambled")).unwrap();
     for sample in samples(&project) {
         for round in 0..60 {
             let mut bytes = fs::read(project.path(sample)).unwrap();
             for _ in 0..12 {
-                let at = 4 + next() % (bytes.len() - 4).min(1500);
-                bytes[at] = [0, 0xff, next() as u8][next() % 3];
+                let at = dice.usize(4..bytes.len().min(1504));
+                bytes[at] = [0, 0xff, dice.u8(..)][dice.usize(..3)];
             }
             fs::write(project.path(&format!("scrambled/{round}-{sample}")), bytes).unwrap();
         }

@@ -2,27 +2,13 @@
 
 use std::collections::HashSet;
 
+use fastrand::Rng;
+
 use super::ancestry::Ancestry;
 use super::flaky::{self, Race};
 use super::hunt::{Ending, Hunt, Oracle};
 use super::search::{Mark, Range};
 use crate::error::Result;
-
-/// SplitMix64.
-struct Dice(u64);
-
-impl Dice {
-    fn share(&mut self) -> f64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        ((z ^ (z >> 31)) >> 11) as f64 / (1_u64 << 53) as f64
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        (self.share() * limit as f64) as usize
-    }
-}
 
 #[derive(Clone, Copy, Default)]
 struct Odds {
@@ -36,7 +22,7 @@ struct World {
     culprit: usize,
     truth: Vec<Mark>,
     rate: f64,
-    dice: Dice,
+    dice: Rng,
     built: HashSet<usize>,
     builds: usize,
     rounds: usize,
@@ -48,30 +34,30 @@ struct World {
 impl World {
     /// `size` commits after the good end.
     fn new(seed: u64, size: usize, odds: Odds) -> Self {
-        let mut dice = Dice(seed);
+        let mut dice = Rng::with_seed(seed);
         let (mut ancestry, mut sources) = (Ancestry::default(), vec![0]);
         ancestry.push(Vec::new());
         let mut heads = vec![0];
         for commit in 1..=size {
-            let mut parents = vec![heads.swap_remove(dice.below(heads.len()))];
+            let mut parents = vec![heads.swap_remove(dice.usize(..heads.len()))];
             if commit == size {
                 parents.append(&mut heads);
-            } else if dice.share() < odds.merge && !heads.is_empty() {
-                parents.push(heads.swap_remove(dice.below(heads.len())));
-            } else if dice.share() < odds.merge {
+            } else if dice.f64() < odds.merge && !heads.is_empty() {
+                parents.push(heads.swap_remove(dice.usize(..heads.len())));
+            } else if dice.f64() < odds.merge {
                 heads.push(parents[0]);
             }
-            let same = parents.len() == 1 && commit < size && dice.share() < odds.same_source;
+            let same = parents.len() == 1 && commit < size && dice.f64() < odds.same_source;
             sources.push(if same { sources[parents[0]] } else { commit });
             ancestry.push(parents);
             heads.push(commit);
         }
         let changes: Vec<usize> = (1..=size).filter(|&it| sources[it] == it).collect();
-        let culprit = changes[dice.below(changes.len())];
+        let culprit = changes[dice.usize(..changes.len())];
         let mut truth: Vec<Mark> = Vec::new();
         for (commit, bad) in ancestry.descendants(culprit).into_iter().enumerate() {
             let after_skip = truth.last() == Some(&Mark::Skip);
-            let skip = dice.share() < if after_skip { 0.7 } else { odds.skip };
+            let skip = dice.f64() < if after_skip { 0.7 } else { odds.skip };
             truth.push(match () {
                 () if sources[commit] != commit => truth[sources[commit]],
                 () if skip && commit > 0 && commit < size => Mark::Skip,
@@ -129,7 +115,7 @@ impl Oracle for World {
         self.runs += 1;
         let stale = self.stale.contains(&self.range.sources[commit]);
         Ok(match (self.truth[commit], stale) {
-            (Mark::Bad, false) if self.dice.share() < self.rate => Mark::Bad,
+            (Mark::Bad, false) if self.dice.f64() < self.rate => Mark::Bad,
             (Mark::Good, true) => Mark::Bad,
             (Mark::Skip, _) => Mark::Skip,
             _ => Mark::Good,
@@ -249,7 +235,7 @@ fn stale_builds_never_get_a_commit_blamed() {
                 ..TANGLED
             },
         );
-        world.stale = (1..40).filter(|_| world.dice.share() < 0.2).collect();
+        world.stale = (1..40).filter(|_| world.dice.f64() < 0.2).collect();
         match world.hunt([1, 16][seed as usize % 2], 1) {
             Ending::Misled => misled += 1,
             Ending::Found { candidates, .. } => {
@@ -298,10 +284,10 @@ fn a_flaky_check_names_the_right_commit_99_times_in_100() {
 #[test]
 fn equal_sides_seldom_win_a_race() {
     const RACES: usize = 20_000;
-    let mut dice = Dice(1);
+    let mut dice = Rng::with_seed(1);
     for rate in [0.02, 0.1, 0.3, 0.5, 0.7, 0.9] {
         let mut run = |_| {
-            Ok(if dice.share() < rate {
+            Ok(if dice.f64() < rate {
                 Mark::Bad
             } else {
                 Mark::Good

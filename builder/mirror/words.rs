@@ -7,6 +7,7 @@ use std::time::SystemTime;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
 
 const MAX_PATH_BYTES: usize = 900;
 
@@ -74,8 +75,7 @@ impl fmt::Display for SitePath {
 }
 
 /// Where users find a site. It can stand between quotes in a shell, in Starlark and in Nix.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, DeserializeFromStr)]
 pub struct SiteUrl(String);
 
 impl FromStr for SiteUrl {
@@ -99,14 +99,6 @@ impl FromStr for SiteUrl {
                 .map(plain)
                 .collect(),
         ))
-    }
-}
-
-impl TryFrom<String> for SiteUrl {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

@@ -8,14 +8,12 @@ use std::thread::ScopedJoinHandle;
 
 use super::{Built, Pipeline, Request};
 use crate::error::{Context, Error, Result};
-use crate::fetch::{self, Fetched, Fetcher};
+use crate::fetch::{self, Fetcher};
 use crate::image::{self, Rootfs};
 use crate::plan::{self, BuildSystem, Materials};
 use crate::recipe::{Choices, Name, Origin, Recipe, Source, Target, Triple};
 use crate::store::TreeId;
-
-/// Sources fetched at once.
-const WIDTH: usize = 8;
+use crate::threads::side_by_side;
 
 pub struct Gathered {
     pub materials: Materials,
@@ -125,14 +123,8 @@ impl Pipeline<'_> {
                     env: BTreeMap::new(),
                 }),
             });
-            let batches = sources.chunks(WIDTH).flat_map(|batch| {
-                batch
-                    .iter()
-                    .map(|source| scope.spawn(|| fetch(source)))
-                    .collect::<Vec<_>>()
-            });
-            let fetched: Result<Vec<Fetched>> = batches.map(join).collect();
-            (join(image), fetched)
+            let fetched = scope.spawn(|| side_by_side(&sources, fetch));
+            (join(image), join(fetched))
         });
         let mut fetched = fetched?.into_iter();
         let source = fetched

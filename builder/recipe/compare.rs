@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
 
 use super::{Spec, Target, Time, Workload};
 use crate::error::Result;
@@ -20,8 +21,8 @@ pub struct Sampling {
 }
 
 /// A margin such as `0.5%`. The sign is needed, since a bare `0.01` could mean either.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, DeserializeFromStr, JsonSchema)]
+#[serde(into = "String")]
 #[schemars(with = "String")]
 pub struct Percent(f64);
 
@@ -46,14 +47,6 @@ impl std::str::FromStr for Percent {
                     "`{text}` is not a percentage such as `1%` or `0.5%`, above 0 and up to 100"
                 )
             })
-    }
-}
-
-impl TryFrom<String> for Percent {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

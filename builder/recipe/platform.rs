@@ -8,12 +8,12 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::Pattern;
 
 /// A version of a C library or a system. `2.9` is below `2.17`, and `11` is `11.0`.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct Version([u32; 3]);
 
 impl Version {
@@ -44,20 +44,6 @@ impl fmt::Display for Version {
             [major, minor, 0] => write!(f, "{major}.{minor}"),
             [major, minor, patch] => write!(f, "{major}.{minor}.{patch}"),
         }
-    }
-}
-
-impl TryFrom<String> for Version {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Version> for String {
-    fn from(version: Version) -> Self {
-        version.to_string()
     }
 }
 
@@ -137,8 +123,7 @@ impl<'de> Deserialize<'de> for Crt {
 }
 
 /// The name of a shared library, or a pattern with `*`, `?` and `[…]`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
+#[derive(Debug, Clone, PartialEq, Serialize, DeserializeFromStr, JsonSchema)]
 pub struct Library(String);
 
 impl FromStr for Library {
@@ -148,14 +133,6 @@ impl FromStr for Library {
         globset::Glob::new(text)
             .map(|_| Self(text.to_owned()))
             .map_err(|error| error.to_string())
-    }
-}
-
-impl TryFrom<String> for Library {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::error::suggest;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Triple {
     pub arch: Arch,
     pub system: System,
@@ -97,19 +98,5 @@ impl FromStr for Triple {
                 suggest(text, Self::names())
             )),
         }
-    }
-}
-
-impl TryFrom<String> for Triple {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Triple> for String {
-    fn from(triple: Triple) -> Self {
-        triple.to_string()
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::DeserializeFromStr;
 
 /// Declares text that passed `$check`, a `fn(&str) -> Result<(), String>`.
 macro_rules! checked_text {
@@ -128,8 +129,8 @@ impl Pattern {
 }
 
 /// A time: seconds, or a number with a unit, as in `90s`, `10m` or `1h 30m`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, DeserializeFromStr)]
+#[serde(into = "String")]
 pub struct Time(pub Duration);
 
 impl std::str::FromStr for Time {
@@ -145,14 +146,6 @@ impl std::str::FromStr for Time {
             .filter(|time| !time.is_zero());
         time.map(Self)
             .ok_or_else(|| format!("`{text}` is not a time such as `90`, `90s` or `10m`"))
-    }
-}
-
-impl TryFrom<String> for Time {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
     }
 }
 
