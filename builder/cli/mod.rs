@@ -15,6 +15,8 @@ mod keygen;
 mod keys;
 mod lock;
 mod logs;
+#[cfg(test)]
+mod manual;
 mod mirror;
 mod output;
 mod plan;
