@@ -98,11 +98,13 @@ def main() -> None:
         return ["--set", f"{key}={json.dumps(value)}"]
 
     timed, untimed = ["rustc.yaml", *setting("benchmark", BENCHMARKS)], ["rustc.yaml", *setting("benchmark", [])]
-    their_llvm = setting("inputs.official", {"path": str(official), "paths": ["lib/libLLVM*", "lib/rustlib/*/bin"]})
+    parts = ["bin/rustc", "bin/cargo", "lib/libLLVM*", "lib/librustc_driver*", "lib/rustlib/*/bin", "lib/rustlib/*/lib"]
+    their_llvm = setting("inputs.official", {"path": str(official), "paths": parts})
+    their_llvm += setting("build.rustc.stage0", "official")
     their_llvm += setting("build.rustc.llvm", "official")
     against = ["--against", str(official)]
 
-    first = builder(work, "first", "build", *timed, *their_llvm)
+    first = builder(work, "first", "build", *untimed, *their_llvm)
     use_with_rustup(work)
     beside = builder(work, "beside", "compare", *timed, *their_llvm, *against)
     image = builder(work, "image-llvm", "compare", *timed, *against, "--profiles", "dist")

@@ -24,12 +24,14 @@ pub struct RustcBuild {
     /// `image`, `tree`, or the name of an input that holds a `libLLVM`.
     #[schemars(with = "String")]
     pub llvm: Llvm,
+    /// `image`, `pinned`, or the name of an input that holds a Rust toolchain.
+    #[schemars(with = "String")]
     pub stage0: Stage0,
     /// The oldest processor that the compiler must run on, such as `x86-64-v3`.
     pub target_cpu: Option<Name>,
     pub allocator: Allocator,
-    /// Whether jemalloc asks for transparent huge pages: faster, for more memory.
-    pub huge_pages: bool,
+    /// Whether jemalloc asks Linux for transparent huge pages: faster, for more memory. On by default.
+    pub huge_pages: Option<bool>,
     /// What the new compiler links programs with on Linux, unless told otherwise.
     pub linker: Linker,
     /// The tree's tests that the unpacked toolchain must pass. By default the main suites it has.
@@ -96,13 +98,34 @@ impl From<Llvm> for String {
 }
 
 /// The compiler that the build starts from.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Name", into = "String")]
 pub enum Stage0 {
     #[default]
     Image,
     /// The release that the tree's `src/stage0` pins.
     Pinned,
+    Input(Name),
+}
+
+impl From<Name> for Stage0 {
+    fn from(name: Name) -> Self {
+        match &*name {
+            "image" => Self::Image,
+            "pinned" => Self::Pinned,
+            _ => Self::Input(name),
+        }
+    }
+}
+
+impl From<Stage0> for String {
+    fn from(stage0: Stage0) -> Self {
+        match stage0 {
+            Stage0::Image => "image".to_owned(),
+            Stage0::Pinned => "pinned".to_owned(),
+            Stage0::Input(name) => name.to_string(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -159,8 +182,15 @@ impl RustcBuild {
             );
         }
         let is_linux = target.triple.system == System::Linux;
-        if self.huge_pages && !(is_linux && self.allocator == Allocator::Jemalloc) {
+        if self.huge_pages == Some(true) && !(is_linux && self.allocator == Allocator::Jemalloc) {
             return error("huge-pages", "`huge-pages` needs jemalloc on Linux");
+        }
+        if let Stage0::Input(name) = &self.stage0 {
+            target
+                .check_input(&["build", "rustc", "stage0"], name)
+                .map_err(|error| {
+                    error.help("`stage0` is `image`, `pinned`, or the name of an input")
+                })?;
         }
         match &self.llvm {
             Llvm::Input(_) if !is_linux => error(

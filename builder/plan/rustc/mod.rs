@@ -6,6 +6,7 @@
 //!                      └▶ STAGE-compiler ────────┘
 //! ```
 
+mod compiler;
 mod config;
 mod fetch;
 #[cfg(test)]
@@ -18,12 +19,9 @@ use super::{BuildSystem, Compiled, Compiler, Materials, Planner};
 use crate::error::{Context, Error, Result};
 use crate::exec::{Input, Load, Node, NodeId};
 use crate::fetch::Fetcher;
-use crate::recipe::{Allocator, Linker, Llvm, RustcBuild, Stage0, System, Target};
+use crate::recipe::{Llvm, RustcBuild, Stage0, System, Target};
 use crate::step::{self, Command};
 use crate::store::{TreeBuilder, TreeId};
-
-/// What `huge-pages` asks of jemalloc.
-const HUGE_PAGES: &str = "thp:always,metadata_thp:always";
 
 /// The suites that judge a compiler with no need for its build tree.
 const SUITES: [&str; 7] = [
@@ -40,8 +38,8 @@ pub struct Rustc {
     build: RustcBuild,
     config: Config,
     crates: TreeId,
-    /// Stage 0's components, unless it is the image's compiler.
-    pinned: Option<TreeId>,
+    /// Stage 0, unless it is the image's compiler.
+    given: Option<TreeId>,
     suites: Vec<String>,
 }
 
@@ -104,13 +102,16 @@ impl Rustc {
             .read_text(source, "bootstrap.toml")?
             .map(|text| text.parse().map_err(Error::usage));
         let own = own.transpose().context(|| "the source's bootstrap.toml")?;
-        let pinned = (build.stage0 == Stage0::Pinned)
-            .then(|| fetch::pinned_stage0(fetcher, source, target.triple));
+        let given = match &build.stage0 {
+            Stage0::Image => None,
+            Stage0::Pinned => Some(fetch::pinned_stage0(fetcher, source, target.triple)?),
+            Stage0::Input(name) => materials.inputs.get(name).copied(),
+        };
         Ok(Self {
             build: build.clone(),
             config: Config::new(build, own, target.triple.system)?,
             suites,
-            pinned: pinned.transpose()?,
+            given,
             crates: fetch::crates(store, source, build)?,
         })
     }
@@ -151,8 +152,8 @@ impl Rustc {
             include_str!("steps/bootstrap.sh"),
             |command| command.var("BOOTSTRAP_TOML", ""),
         );
-        if let Some(pinned) = self.pinned {
-            node = mount(node, "PINNED", Input::Tree(pinned));
+        if let Some(given) = self.given {
+            node = mount(node, "GIVEN", Input::Tree(given));
         }
         let bootstrap = once(planner, node).output("out");
         let llvm = (self.build.llvm == Llvm::Tree)
@@ -201,115 +202,12 @@ impl Rustc {
         );
         once(planner, mount(node, "GIVEN", bootstrap.clone())).output("out")
     }
-
-    /// The step that builds the compiler with a stage's flags.
-    fn compiler(
-        &self,
-        planner: &Planner,
-        name: &str,
-        stage: &Stage,
-        shared: &Shared,
-        adapt: impl FnOnce(Command) -> Command,
-    ) -> Node {
-        let is_linux = planner.target.triple.system == System::Linux;
-        let mut flags = Flags {
-            rust: Flags::new(planner.target, stage).rust,
-            ..Flags::default()
-        };
-        flags.rust.extend(
-            self.build
-                .target_cpu
-                .iter()
-                .map(|cpu| format!("-Ctarget-cpu={cpu}")),
-        );
-        match stage {
-            // With fewer, a compiler's indirect calls use up the counters.
-            Stage::Instrument => flags
-                .rust
-                .push("-Cllvm-args=-vp-counters-per-site=4".to_owned()),
-            // A section of hot code is the proof that the profile applied.
-            Stage::Optimize(Some(_)) if is_linux => flags
-                .rust
-                .push("-Clink-arg=-Wl,-z,keep-text-section-prefix".to_owned()),
-            _ => {}
-        }
-        let jemalloc = is_linux && self.build.allocator == Allocator::Jemalloc;
-        let either = |on: bool, name| if on { name } else { "system" };
-        let node = self.in_tree(
-            planner,
-            name,
-            stage,
-            &flags,
-            include_str!("steps/compile.sh"),
-            |command| {
-                adapt(command)
-                    .var(
-                        "BOOTSTRAP_TOML",
-                        self.config.stamped(planner.materials.source),
-                    )
-                    .var("RUSTC_LTO", self.config.lto())
-                    .var("RUSTC_ALLOCATOR", either(jemalloc, "jemalloc"))
-                    .var(
-                        "RUSTC_MALLOC_CONF",
-                        if jemalloc && self.build.huge_pages {
-                            HUGE_PAGES
-                        } else {
-                            ""
-                        },
-                    )
-                    .var(
-                        "RUSTC_LINKER",
-                        either(is_linux && self.build.linker == Linker::Lld, "lld"),
-                    )
-            },
-        );
-        let node = mount(node, "STAGE0", shared.stage0.clone());
-        shared
-            .llvm
-            .iter()
-            .fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()))
-    }
-
-    fn components(&self) -> String {
-        let names: Vec<&str> = self
-            .build
-            .components()
-            .into_iter()
-            .map(|component| component.name())
-            .collect();
-        names.join(" ")
-    }
-
-    /// The plain compiler, the standard library and the tools.
-    fn toolchain(&self, planner: &mut Planner, shared: &Shared) -> NodeId {
-        let host = planner.target.triple.to_string();
-        let targets: std::collections::BTreeSet<&str> = self
-            .build
-            .std_targets
-            .iter()
-            .map(|target| &**target)
-            .filter(|target| *target != host)
-            .collect();
-        let node = self.compiler(planner, "toolchain", &Stage::Baseline, shared, |command| {
-            let command = planner
-                .target
-                .spec
-                .build
-                .check
-                .iter()
-                .fold(command, |command, check| command.file("check.sh", check));
-            command
-                .var("RUSTC_COMPONENTS", self.components())
-                .var("RUSTC_STD_TARGETS", Vec::from_iter(targets).join(","))
-        });
-        once(planner, node)
-    }
 }
 
 impl BuildSystem for Rustc {
     fn compiler(&self) -> Compiler {
-        // A pinned stage 0 builds one with the image's LLVM, which is also clang's.
-        if self.pinned.is_some() {
+        // Another stage 0 must write the profiles of the image's LLVM, which is also clang's.
+        if self.given.is_some() {
             Compiler::Clang
         } else {
             Compiler::Rustc
@@ -322,13 +220,7 @@ impl BuildSystem for Rustc {
         let toolchain = self.toolchain(planner, &shared);
         let compiler = match stage {
             Stage::Plain | Stage::Baseline => toolchain,
-            _ => planner.add(self.compiler(
-                planner,
-                &format!("{}-compiler", stage.name()),
-                stage,
-                &shared,
-                |command| command,
-            )),
+            _ => self.compiler_alone(planner, stage, &shared),
         };
         // A shared library is chosen when the parts are put together, and costs no compiler.
         let llvm = match &self.build.llvm {

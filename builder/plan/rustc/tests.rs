@@ -120,6 +120,7 @@ fn describe(graph: &Graph) -> String {
         "RUSTFLAGS",
         "RUSTC_LTO",
         "RUSTC_ALLOCATOR",
+        "RUSTC_MALLOC_CONF",
         "RUSTC_LINKER",
         "BOOTSTRAP_TOML",
     ] {
@@ -183,6 +184,33 @@ fn another_libllvm_or_other_components_build_no_profiled_compiler() {
 }
 
 #[test]
+fn an_input_can_be_stage_0() {
+    let has_given = |set| {
+        let graph = graph(LINUX, set, &[]).unwrap();
+        let mut first = graph.nodes().filter(|(_, node)| node.name == "bootstrap");
+        first.next().unwrap().1.inputs.contains_key("given")
+    };
+    assert!(has_given(&["build.rustc.stage0=checks"]));
+    assert!(!has_given(&[]));
+}
+
+#[test]
+fn only_the_instrumented_compiler_goes_without_lto() {
+    let graph = graph(LINUX, &[], &[]).unwrap();
+    let steps = ["toolchain", "instrument-compiler", "optimize-compiler"];
+    assert_eq!(
+        steps.map(|step| variable(&graph, step, "RUSTC_LTO")),
+        ["thin", "off", "thin"]
+    );
+}
+
+#[test]
+fn huge_pages_can_be_declined() {
+    let graph = graph(LINUX, &["build.rustc.huge-pages=false"], &[]).unwrap();
+    assert_eq!(variable(&graph, "toolchain", "RUSTC_MALLOC_CONF"), "");
+}
+
+#[test]
 fn the_version_string_follows_the_source_and_not_the_host() {
     let description = |target, files: &[_], step| {
         let config: toml::Table =
@@ -228,6 +256,7 @@ fn mistakes_are_named_before_any_build() {
             "build.rustc.llvm=official",
             "`inputs` has no `official`",
         ),
+        (LINUX, "build.rustc.stage0=beta", "`inputs` has no `beta`"),
         (LINUX, "build.rustc.target-cpu=native", "name a processor"),
         (
             LINUX,

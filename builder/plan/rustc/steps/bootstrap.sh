@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
 # Installs the given compiler as a small sysroot, with the tree's bootstrap built by it.
-# That compiler is the image's, or the components unpacked under $PINNED.
+# That compiler is the image's, or $GIVEN: an installed toolchain, or unpacked components.
 set -euo pipefail
 # shellcheck source=builder/plan/rustc/steps/tree.sh
 . "$SCRIPTS/tree.sh"
 
 mkdir -p "$OUT/bin" "$OUT/lib/rustlib" "$OUT/bootstrap"
-if [ -n "${PINNED:-}" ]; then
-  for manifest in "$PINNED"/*/*/manifest.in; do
-    cp -Rf "${manifest%/*}/." "$OUT/"
+if [ -n "${GIVEN:-}" ]; then
+  for from in "$GIVEN"/{,*/,*/*/}; do
+    [ "$from" = "$GIVEN/" ] || [ -f "$from/manifest.in" ] || continue
+    for part in bin lib; do [ ! -d "$from/$part" ] || cp -Rf "$from/$part" "$OUT/"; done
+    chmod -R u+w "$OUT"
   done
-  rm -rf "$OUT/manifest.in" "$OUT/share"
+  for part in bin/rustc bin/cargo "lib/rustlib/$TARGET/lib"; do
+    [ -e "$OUT/$part" ] || fail "build.rustc.stage0 must be a whole toolchain, and it has no $part"
+  done
 else
   from=$(rustc --print sysroot) || fail "the image has no rustc: use the image named rust, or set build.rustc.stage0 to pinned"
   # Bootstrap copies all of its stage 0's lib folder, which for a distribution is /usr/lib.
