@@ -35,10 +35,11 @@ build:
   rustc: {}
 
 train:
-  - {name: workspace, cargo: {input: workspace, modes: [check, debug, release, incremental]}}
+  - {name: workspace, cargo: {input: workspace, modes: [check, debug]}}
+  - {name: workspace-rest, cargo: {input: workspace, modes: [release, incremental]}, pgo-only: true}
   - {name: tokio, cargo: {input: tokio, modes: [check, debug], features: [full]}}
   - {name: syn, cargo: {input: syn, modes: [check, incremental], features: [full, visit]}}
-  - {name: diesel, cargo: {input: diesel, modes: [check]}}
+  - {name: diesel, cargo: {input: diesel, modes: [check]}, pgo-only: true}
 
 benchmark:
   - {name: workspace, cargo: {input: workspace-later, modes: [check, debug]}}

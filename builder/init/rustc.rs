@@ -72,7 +72,8 @@ build:
   rustc: {{stage0: {stage0}, llvm: {llvm}}}
 
 train:
-  - {{name: workspace, cargo: {{input: workspace, modes: [check, debug, release, incremental]}}}}
+  - {{name: workspace, cargo: {{input: workspace, modes: [check, debug]}}}}
+  - {{name: workspace-rest, cargo: {{input: workspace, modes: [release, incremental]}}, pgo-only: true}}
 {train}
 # Best is another revision of the workspace.
 benchmark:

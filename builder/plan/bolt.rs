@@ -115,7 +115,7 @@ fn train(planner: &mut Planner, installed: &Input, selection: &Input) -> Result<
         .spec
         .train
         .iter()
-        .filter(|entry| entry.profiles.is_none())
+        .filter(|entry| entry.trains_bolt())
         .enumerate()
     {
         let node = planner.workload("bolt-train", entry, instrumented.clone(), |command| {

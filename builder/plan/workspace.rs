@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Materials;
 use crate::error::{Error, Result};
-use crate::exec::{Input, Node};
+use crate::exec::{Input, Load, Node};
 use crate::fetch::crates;
 use crate::recipe::{Mode, Name, Target, WorkspaceWork};
 use crate::step::{self, Command};
@@ -89,6 +89,7 @@ fn folder(kind: &str, work: &WorkspaceWork) -> String {
     format!("{kind}/{}", work.input)
 }
 
+/// Gives a step the workspace, its crates, and cores to compile them on.
 pub fn mount(node: Node, materials: &Materials, work: &WorkspaceWork) -> Result<Node> {
     let tree = |among: &BTreeMap<Name, TreeId>| {
         among
@@ -98,6 +99,7 @@ pub fn mount(node: Node, materials: &Materials, work: &WorkspaceWork) -> Result<
             .ok_or_else(|| Error::failed(format!("the input `{}` was not fetched", work.input)))
     };
     Ok(node
+        .load(Load::Heavy)
         .input(&folder("workspaces", work), tree(&materials.inputs)?)
         .input(&folder("crates", work), tree(&materials.crates)?))
 }

@@ -136,6 +136,12 @@ impl Target {
                     format_args!("`{list}` has two entries named `{}`", entry.name),
                 ));
             }
+            if entry.pgo_only && list != "train" {
+                return Err(self.error(
+                    &[list, index, "pgo-only"],
+                    "`pgo-only` belongs in `train` only",
+                ));
+            }
             entry
                 .inputs
                 .iter()
@@ -187,10 +193,10 @@ impl Target {
                 )
                 .help("set `optimize: {bolt: []}` under this target"));
         }
-        if train.iter().all(|entry| entry.profiles.is_some()) {
+        if !train.iter().any(Workload::trains_bolt) {
             return Err(self.error(
                 &["optimize", "bolt"],
-                "BOLT needs a `train` entry that runs the program; `profiles` serves PGO only",
+                "BOLT needs a `train` entry that runs the program and is not `pgo-only`; `profiles` serves PGO only",
             ));
         }
         Ok(())

@@ -20,6 +20,9 @@ pub struct Workload {
     pub cargo: Option<super::WorkspaceWork>,
     /// In `train`, in place of `run`: the input that holds raw profiles gathered elsewhere.
     pub profiles: Option<Name>,
+    /// In `train`: left out of BOLT's training, which costs more for each process.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pgo_only: bool,
     /// The inputs that it sees, all by default. Naming them spares a new run when others change.
     pub inputs: Option<Vec<Name>>,
     /// In `benchmark`: bash that runs before every run, in its folder, and is not timed.
@@ -58,6 +61,10 @@ pub enum Work<'a> {
 }
 
 impl Workload {
+    pub fn trains_bolt(&self) -> bool {
+        self.profiles.is_none() && !self.pgo_only
+    }
+
     pub fn work(&self) -> Result<Work<'_>, String> {
         super::exactly_one([
             ("run", self.run.as_deref().map(Work::Run)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use crate::error::Result;
-use crate::exec::{Action, Graph, Input};
+use crate::exec::{Action, Graph, Input, Load};
 use crate::fetch::{Fetcher, Lock, LockMode};
 use crate::image::Rootfs;
 use crate::plan::{self, Goal, Materials, Variant};
@@ -205,6 +205,14 @@ fn only_the_instrumented_compiler_goes_without_lto() {
 }
 
 #[test]
+fn a_workspace_is_compiled_on_all_cores() {
+    let graph = graph(LINUX, &[], &[]).unwrap();
+    let steps = graph.nodes().map(|(_, node)| node);
+    let loads = steps.filter_map(|node| node.name.ends_with(":workspace").then_some(node.load));
+    assert_eq!(Vec::from_iter(loads), [Load::Heavy; 3]);
+}
+
+#[test]
 fn huge_pages_can_be_declined() {
     let graph = graph(LINUX, &["build.rustc.huge-pages=false"], &[]).unwrap();
     assert_eq!(variable(&graph, "toolchain", "RUSTC_MALLOC_CONF"), "");
@@ -255,6 +263,16 @@ fn mistakes_are_named_before_any_build() {
             LINUX,
             "build.rustc.llvm=official",
             "`inputs` has no `official`",
+        ),
+        (
+            LINUX,
+            "train=[{name: a, run: b, pgo-only: true}]",
+            "BOLT needs a `train` entry",
+        ),
+        (
+            LINUX,
+            "test=[{name: a, run: b, pgo-only: true}]",
+            "belongs in `train` only",
         ),
         (LINUX, "build.rustc.stage0=beta", "`inputs` has no `beta`"),
         (LINUX, "build.rustc.target-cpu=native", "name a processor"),
