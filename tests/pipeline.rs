@@ -5,6 +5,8 @@ use crate::project::{HOST, Project};
 #[test]
 fn a_recipe_becomes_a_checked_tarball_and_only_changes_are_repeated() {
     let calc = Project::calc();
+    // `plan` compares a step with the store's last of that name, which no other test may be.
+    calc.edit("calc.yaml", "name: mix", "name: own");
     let plan = calc.run("plan calc.yaml").ok();
     assert!(
         plan.steps("to-run").contains(&"instrument") && plan.steps("pending").contains(&"bolt")
@@ -13,11 +15,11 @@ fn a_recipe_becomes_a_checked_tarball_and_only_changes_are_repeated() {
     let first = calc.run("build calc.yaml").ok();
     for step in [
         "instrument",
-        "train:mix",
+        "train:own",
         "merge",
         "optimize",
         "bolt-instrument",
-        "bolt-train:mix",
+        "bolt-train:own",
         "bolt",
         "pack",
         "test:smoke",
@@ -65,7 +67,7 @@ fn a_recipe_becomes_a_checked_tarball_and_only_changes_are_repeated() {
 
     calc.write("work/train.txt", "30000 ++^\n");
     let plan = calc.run("plan calc.yaml").ok();
-    assert_eq!(plan.steps("to-run"), ["train:mix"]);
+    assert_eq!(plan.steps("to-run"), ["train:own"]);
     assert!(plan.stdout.contains("changed: the tree `inputs/work`"));
     let third = calc.run("build calc.yaml").ok();
     assert!(
