@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The full run of recipes/rustc.yaml: builds, installs, uses and times the toolchain.
 
-It takes four hours on two cores, and 25 GB. Run it again with the same folder to go on after an
+It takes four hours on two cores, and 20 GB. Run it again with the same folder to go on after an
 interruption; a step that was interrupted then reports only its remaining time.
 BUILDER names the binary; without it, the release build is made and used.
 """
@@ -31,7 +31,8 @@ def entry(name: str, source: str, *modes: str) -> Json:
     return {"name": name, "cargo": {"input": source, "modes": modes}}
 
 
-UNSEEN = [entry(name, name, "check", "debug", "release") for name in ("itertools", "nom")]
+UNSEEN_CRATES = ["itertools", "nom"]
+UNSEEN = [entry(name, name, "check", "debug", "release") for name in UNSEEN_CRATES]
 
 
 def megabytes(folder: Path) -> int:
@@ -71,6 +72,12 @@ class Run:
 
     def first(self) -> Json:
         return self.builder("first", "build", *setting("benchmark", []))
+
+    def unpacked(self, name: str, *flags: str) -> Path:
+        folder, tarball = self.work / name, self.work / self.first()["artifacts"][0]["path"]
+        folder.mkdir(exist_ok=True)
+        subprocess.run(["tar", "xf", tarball, "--strip-components=1", *flags, "-C", folder], check=True)
+        return folder
 
     def compare(self, label: str, title: str, benchmarks: list[Json], against: Path | None = None) -> None:
         rival = ["--against", str(against)] if against else []
@@ -131,11 +138,18 @@ def release(run: Run) -> None:
 
 def image_llvm(run: Run) -> None:
     """A toolchain that has lost its own libLLVM loads the image's."""
-    without = run.work / "image-llvm"
-    without.mkdir(exist_ok=True)
-    tarball = run.work / run.first()["artifacts"][0]["path"]
-    subprocess.run(["tar", "xf", tarball, "--strip-components=1", "--exclude=libLLVM*", "-C", without], check=True)
+    without = run.unpacked("image-llvm", "--exclude=libLLVM*")
     run.compare("image-llvm", "Against itself with the image's libLLVM", UNSEEN, without)
+
+
+def huge_pages(run: Run) -> None:
+    without = run.unpacked("small-pages")
+    cargo = without / "bin/cargo"
+    cargo.replace(without / "bin/real-cargo")
+    cargo.write_text('#!/bin/sh\nMALLOC_CONF=thp:default,metadata_thp:disabled exec "${0%/*}/real-cargo" "$@"\n')
+    cargo.chmod(0o755)
+    benchmarks = [entry(f"{name}:check", name, "check") for name in UNSEEN_CRATES]
+    run.compare("huge-pages", "Against itself without huge pages", benchmarks, without)
 
 
 def retrain(run: Run) -> None:
@@ -147,7 +161,7 @@ def retrain(run: Run) -> None:
 
 
 def main() -> None:
-    all_parts: list[Callable[[Run], object]] = [build, rustup, plain, official, release, image_llvm, retrain]
+    all_parts: list[Callable[[Run], object]] = [build, rustup, plain, official, release, image_llvm, huge_pages, retrain]
     parts = {part.__name__.replace("_", "-"): part for part in all_parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("official", type=Path, help="the official 1.96.0, as `rustc +1.96.0 --print sysroot` names it")

@@ -1,4 +1,4 @@
-//! What happens where there can be no sandbox. `runners` tests what a step cannot reach.
+//! What is the sandbox's alone, and what happens where there can be none. `runners` tests what a step cannot reach.
 
 use std::process::Command;
 
@@ -35,5 +35,25 @@ fn this_machines_tools_do_pgo_and_bolt_too() {
     assert!(
         calc.read(&format!("dist/calc-1.10-{HOST}.json"))
             .contains("\"hermetic\": false")
+    );
+}
+
+#[test]
+fn only_a_step_that_runs_the_product_sees_the_kernels_huge_page_mode() {
+    const MODE: &str = "/sys/kernel/mm/transparent_hugepage/enabled";
+    let mode = std::fs::read_to_string(MODE).unwrap_or_default();
+    let sees = format!(
+        "[ \"$(cat {MODE})\" = \"{}\" -a ! -e /sys/devices ]",
+        mode.trim()
+    );
+    let tool = Project::script(
+        "[ ! -e /sys ]",
+        &format!("test: [{{name: sees, run: '{sees}'}}]"),
+    );
+    assert!(
+        tool.run("build tool.yaml")
+            .ok()
+            .steps("ran")
+            .contains(&"test:sees")
     );
 }

@@ -112,7 +112,7 @@ impl Task for Took {
                 .share(|function| function.counters > 2 && opaque.contains(function.symbol()));
             if share > 5.0 * NEGLIGIBLE {
                 context.warn(format!(
-                    "BOLT could not optimise functions that do {} of the work in training, such as {hottest}; a computed goto or a jump table in position-independent code is the usual cause, and `-fno-pie -no-pie` the cure, or `-Crelocation-model=static` for Rust",
+                    "BOLT could not optimise functions that do {} of the work in training, such as {hottest}; a computed goto or a jump table in position-independent code is the usual cause; for a program, though not for a shared library, the cure is `-fno-pie -no-pie`, or `-Crelocation-model=static` for Rust",
                     percent(share)
                 ));
             }

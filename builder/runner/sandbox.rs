@@ -12,6 +12,10 @@ use crate::error::{Context, Error, Result};
 use crate::step::{Platform, SCRIPTS};
 use crate::store::{Entry, Store, TreeId, Workspace, files};
 
+/// Allocators use huge pages only if they can read this, so without it the product would be timed
+/// otherwise than it runs for its users.
+const HUGE_PAGES: &str = "/sys/kernel/mm/transparent_hugepage";
+
 const ISOLATION: &str = "--unshare-all --unshare-user --die-with-parent --cap-drop ALL --uid 1000 --gid 1000 --hostname builder";
 
 /// Below this many entries a copy is as quick as an overlay, and renames folders as any disk does.
@@ -100,7 +104,7 @@ impl<'a> Sandbox<'a> {
         let root = self.store.checkout(image)?;
         for (name, entry) in self.store.directory(image)?.iter() {
             match entry {
-                _ if ["proc", "dev", "tmp", "builder"].contains(&name.as_str()) => continue,
+                _ if ["proc", "sys", "dev", "tmp", "builder"].contains(&name.as_str()) => continue,
                 Entry::Link(target) => command.arg("--symlink").arg(target),
                 _ => command.arg("--ro-bind").arg(root.join(name)),
             }
@@ -172,6 +176,8 @@ impl<'a> Sandbox<'a> {
         if !job.devices.is_empty() {
             // Drivers find their devices through it.
             command.args(["--ro-bind-try", "/sys", "/sys"]);
+        } else if step.command.runs_product {
+            command.args(["--ro-bind-try", HUGE_PAGES, HUGE_PAGES]);
         }
         if let Some(scratch) = job.scratch {
             command.arg("--bind").arg(scratch).arg("/builder/scratch");
