@@ -31,8 +31,8 @@ def entry(name: str, source: str, *modes: str) -> Json:
     return {"name": name, "cargo": {"input": source, "modes": modes}}
 
 
-UNSEEN_CRATES = ["itertools", "nom"]
-UNSEEN = [entry(name, name, "check", "debug", "release") for name in UNSEEN_CRATES]
+def unseen(modes: list[str]) -> list[Json]:
+    return [entry(f"{name}:{mode}", name, mode) for name in ("itertools", "nom") for mode in modes]
 
 
 def megabytes(folder: Path) -> int:
@@ -45,6 +45,7 @@ class Run:
     official: Path
     work: Path
     budget: str
+    modes: list[str]
 
     def builder(self, label: str, command: str, *arguments: str) -> Json:
         """Runs builder once per label, noting each step's time and largest scratch folder."""
@@ -123,11 +124,11 @@ def rustup(run: Run) -> None:
 
 
 def plain(run: Run) -> None:
-    run.compare("plain", "Against the plain build of the same source and settings", UNSEEN)
+    run.compare("plain", "Against the plain build of the same source and settings", unseen(run.modes))
 
 
 def official(run: Run) -> None:
-    benchmarks = [entry("workspace", "workspace-later", "check", "debug"), *UNSEEN]
+    benchmarks = [entry("workspace", "workspace-later", "check", "debug"), *unseen(run.modes)]
     run.compare("official", "Against the official compiler", benchmarks, run.official)
 
 
@@ -139,7 +140,7 @@ def release(run: Run) -> None:
 def image_llvm(run: Run) -> None:
     """A toolchain that has lost its own libLLVM loads the image's."""
     without = run.unpacked("image-llvm", "--exclude=libLLVM*")
-    run.compare("image-llvm", "Against itself with the image's libLLVM", UNSEEN, without)
+    run.compare("image-llvm", "Against itself with the image's libLLVM", unseen(run.modes), without)
 
 
 def huge_pages(run: Run) -> None:
@@ -148,8 +149,7 @@ def huge_pages(run: Run) -> None:
     cargo.replace(without / "bin/real-cargo")
     cargo.write_text('#!/bin/sh\nMALLOC_CONF=thp:default,metadata_thp:disabled exec "${0%/*}/real-cargo" "$@"\n')
     cargo.chmod(0o755)
-    benchmarks = [entry(f"{name}:check", name, "check") for name in UNSEEN_CRATES]
-    run.compare("huge-pages", "Against itself without huge pages", benchmarks, without)
+    run.compare("huge-pages", "Against itself without huge pages", unseen(run.modes), without)
 
 
 def retrain(run: Run) -> None:
@@ -168,8 +168,9 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder for the store and the results")
     parser.add_argument("--part", action="append", choices=parts, help="only this part; repeatable")
     parser.add_argument("--budget", default="15m", help="the time for each comparison")
+    parser.add_argument("--modes", default="check,debug,release", help="how the unseen crates are compiled")
     options = parser.parse_args()
-    run = Run(options.official.resolve(strict=True), options.work.resolve(), options.budget)
+    run = Run(options.official.resolve(strict=True), options.work.resolve(), options.budget, options.modes.split(","))
     shutil.copytree(ROOT / "recipes/rustc", run.work / "rustc", dirs_exist_ok=True)
     shutil.copy(ROOT / "recipes/rustc.yaml", run.work)
     for name in options.part or parts:
