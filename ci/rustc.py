@@ -140,6 +140,9 @@ def release(run: Run) -> None:
 def image_llvm(run: Run) -> None:
     """A toolchain that has lost its own libLLVM loads the image's."""
     without = run.unpacked("image-llvm", "--exclude=libLLVM*")
+    # The official lld runs on the official library only.
+    for lld in without.glob("lib/rustlib/*/bin/rust-lld"):
+        lld.write_text('#!/bin/sh\nexec lld "$@"\n')
     run.compare("image-llvm", "Against itself with the image's libLLVM", unseen(run.modes), without)
 
 
