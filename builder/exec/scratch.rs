@@ -24,7 +24,10 @@ const CRATES: &str = "crates";
 /// The folders that one command has used, each with the lock that keeps other commands out until
 /// this one ends. They outlive a killed process, so that it can go on.
 #[derive(Default)]
-pub struct Scratches(Mutex<BTreeMap<PathBuf, Arc<File>>>);
+pub struct Scratches(Mutex<BTreeMap<String, Homes>>);
+
+/// The folders of one node.
+type Homes = BTreeMap<PathBuf, Arc<File>>;
 
 /// What a folder's content was built from.
 #[derive(Serialize, Deserialize)]
@@ -111,18 +114,14 @@ impl Scratches {
     /// A folder for `name` that no other compilation is using. One that this command has used comes
     /// first, even if another command has since left an earlier one.
     fn hold(&self, store: &Store, name: &str) -> Result<(PathBuf, Arc<File>)> {
-        let (mut used, prefix) = (hold(&self.0), format!("probe-{name}-"));
-        let is_for_name = |home: &Path| {
-            let last = home.file_name().unwrap_or_default();
-            last.to_string_lossy().starts_with(&prefix)
-        };
-        let mut own = used.iter().filter(|(home, _)| is_for_name(home));
-        if let Some((home, held)) = own.find(|(_, held)| Arc::strong_count(held) == 1) {
+        let mut all = hold(&self.0);
+        let used = all.entry(name.to_owned()).or_default();
+        if let Some((home, held)) = used.iter().find(|(_, held)| Arc::strong_count(held) == 1) {
             return Ok((home.clone(), held.clone()));
         }
         let mut number = 0;
         loop {
-            let home = store.root().join(format!("scratch/{prefix}{number}"));
+            let home = store.root().join(format!("scratch/probe-{name}-{number}"));
             if !used.contains_key(&home)
                 && let Some(held) = try_hold(store, &home)?.map(Arc::new)
             {
@@ -135,7 +134,7 @@ impl Scratches {
 
     pub fn remove(&self) -> Result<()> {
         let mut used = hold(&self.0);
-        for (home, _held) in std::mem::take(&mut *used) {
+        for (home, _held) in std::mem::take(&mut *used).into_values().flatten() {
             let _ = fs::remove_file(home.join("ledger.json"));
             files::remove_tree(&home)?;
         }
