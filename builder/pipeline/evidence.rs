@@ -23,7 +23,6 @@ impl Pipeline<'_> {
         let mut graph = Graph::new(target.target.spec.name.to_string());
         let node = plan::compare_trees(
             &mut graph,
-            store,
             target.target,
             &target.gathered.materials,
             sides,

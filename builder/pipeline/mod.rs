@@ -177,7 +177,6 @@ impl Pipeline<'_> {
             };
             let layout = plan::plan(
                 &mut graph,
-                store,
                 target,
                 &gathered.materials,
                 &*gathered.system,

@@ -10,7 +10,7 @@ use crate::exec::{Action, Graph, Input, Load, Node, NodeId};
 use crate::progress;
 use crate::recipe::{Retry, Target, Workload};
 use crate::step::{self, Command};
-use crate::store::{Store, TreeId};
+use crate::store::TreeId;
 
 /// The name of the node.
 pub const COMPARE: &str = "compare";
@@ -71,13 +71,12 @@ pub(super) fn gain(
 /// the interval contains `threshold`.
 pub fn compare_trees(
     graph: &mut Graph,
-    store: &Store,
     target: &Target,
     materials: &Materials,
     sides: [(&str, TreeId); 2],
     threshold: Option<f64>,
 ) -> Result<NodeId> {
-    let planner = &mut Planner::new(graph, store, target, materials);
+    let planner = &mut Planner::new(graph, target, materials);
     check_native(planner)?;
     let node = node(
         planner,

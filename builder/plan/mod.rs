@@ -31,7 +31,7 @@ use crate::error::Result;
 use crate::exec::{Graph, Input, Load, NodeId};
 use crate::fetch::Fetcher;
 use crate::recipe::{self, Target};
-use crate::store::{Sha256, Store};
+use crate::store::Sha256;
 
 /// How a kind of project is compiled.
 pub trait BuildSystem: Send + Sync {
@@ -147,13 +147,12 @@ pub struct Layout {
 /// Adds the pipeline of one target to `graph`.
 pub fn plan(
     graph: &mut Graph,
-    store: &Store,
     target: &Target,
     materials: &Materials,
     system: &dyn BuildSystem,
     goal: Goal,
 ) -> Result<Layout> {
-    let planner = &mut Planner::new(graph, store, target, materials);
+    let planner = &mut Planner::new(graph, target, materials);
     let spec = &target.spec;
     let use_pgo = spec.optimize.pgo && goal.variant == Variant::Optimized;
     let use_bolt = !spec.optimize.bolt.is_empty() && goal.variant == Variant::Optimized;

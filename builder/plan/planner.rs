@@ -9,7 +9,7 @@ use crate::exec::{Action, Graph, Input, Load, Node, NodeId, Task};
 use crate::image::Rootfs;
 use crate::recipe::{Name, Target, Work, Workload};
 use crate::step::{self, Command};
-use crate::store::{Store, TreeId};
+use crate::store::TreeId;
 
 /// All that was fetched for one target.
 pub struct Materials {
@@ -27,8 +27,6 @@ pub struct Planner<'a> {
     pub graph: &'a mut Graph,
     pub target: &'a Target,
     pub materials: &'a Materials,
-    /// For reading facts out of the materials.
-    pub store: &'a Store,
     /// The checks that a compilation planned now waits for.
     pub(super) gates: Vec<NodeId>,
     /// For the instrumented build, where clang has none for the target.
@@ -36,17 +34,11 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(
-        graph: &'a mut Graph,
-        store: &'a Store,
-        target: &'a Target,
-        materials: &'a Materials,
-    ) -> Self {
+    pub(super) fn new(graph: &'a mut Graph, target: &'a Target, materials: &'a Materials) -> Self {
         Self {
             graph,
             target,
             materials,
-            store,
             gates: Vec::new(),
             profile_runtime: None,
         }

@@ -144,7 +144,7 @@ impl Task for Applied {
         })?;
         if let Some(&evidence) = context.inputs.get("evidence") {
             let has_hot_section = binaries.iter().any(|(_, (hot, _))| *hot);
-            applied = applied.min(judge_clang(context, &profile, evidence, has_hot_section)?);
+            applied = applied.min(judge_records(context, &profile, evidence, has_hot_section)?);
         }
 
         let coverages: Vec<(String, Coverage)> = binaries
@@ -185,8 +185,8 @@ fn not_applied(cause: impl std::fmt::Display) -> Error {
     Error::failed(format!("the compiler did not apply the profile: {cause}"))
 }
 
-/// The share of the profile that clang applied, going by its own records.
-fn judge_clang(
+/// The share of the profile that the compiler applied, going by its own records.
+fn judge_records(
     context: &Context,
     profile: &Profile,
     evidence: TreeId,

@@ -59,26 +59,8 @@ impl From<Percent> for String {
 impl Target {
     pub(super) fn check_benchmarks(&self) -> Result<()> {
         let Spec {
-            train,
-            test,
-            benchmark,
-            require,
-            ..
+            benchmark, require, ..
         } = &self.spec;
-        for (list, entries) in [("train", train), ("test", test)] {
-            for (index, entry) in entries.iter().enumerate() {
-                let keys = [
-                    ("prepare", entry.prepare.is_some()),
-                    ("secondary", entry.secondary),
-                ];
-                if let Some((key, _)) = keys.into_iter().find(|(_, given)| *given) {
-                    return Err(self.error(
-                        &[list, &index.to_string(), key],
-                        format_args!("`{key}` belongs in `benchmark` only"),
-                    ));
-                }
-            }
-        }
         if !benchmark.is_empty() && benchmark.iter().all(|entry| entry.secondary) {
             return Err(self.error(
                 &["benchmark"],

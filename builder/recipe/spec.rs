@@ -136,10 +136,10 @@ impl Target {
                     format_args!("`{list}` has two entries named `{}`", entry.name),
                 ));
             }
-            if entry.pgo_only && list != "train" {
+            if let Some((key, home)) = entry.bound_keys().find(|(_, home)| *home != list) {
                 return Err(self.error(
-                    &[list, index, "pgo-only"],
-                    "`pgo-only` belongs in `train` only",
+                    &[list, index, key],
+                    format_args!("`{key}` belongs in `{home}` only"),
                 ));
             }
             entry
@@ -153,15 +153,7 @@ impl Target {
             {
                 Work::Run(_) => {}
                 Work::Cargo(work) => work.check(self, list, index)?,
-                Work::Profiles(input) if list == "train" => {
-                    self.check_input(&[list, index, "profiles"], input)?
-                }
-                Work::Profiles(_) => {
-                    return Err(self.error(
-                        &[list, index, "profiles"],
-                        "`profiles` belongs in `train` only",
-                    ));
-                }
+                Work::Profiles(input) => self.check_input(&[list, index, "profiles"], input)?,
             }
         }
         Ok(())

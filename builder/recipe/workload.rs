@@ -65,6 +65,18 @@ impl Workload {
         self.profiles.is_none() && !self.pgo_only
     }
 
+    /// Its keys that only one list takes, each with that list.
+    pub(super) fn bound_keys(&self) -> impl Iterator<Item = (&str, &str)> {
+        let keys = [
+            (self.profiles.is_some(), "profiles", "train"),
+            (self.pgo_only, "pgo-only", "train"),
+            (self.prepare.is_some(), "prepare", "benchmark"),
+            (self.secondary, "secondary", "benchmark"),
+        ];
+        keys.into_iter()
+            .filter_map(|(given, key, list)| given.then_some((key, list)))
+    }
+
     pub fn work(&self) -> Result<Work<'_>, String> {
         super::exactly_one([
             ("run", self.run.as_deref().map(Work::Run)),

@@ -12,6 +12,15 @@ const COMPILER: &str = include_str!("steps/compiler.sh");
 /// What `huge-pages` asks of jemalloc.
 const HUGE_PAGES: &str = "thp:always,metadata_thp:always";
 
+/// Lets the linker make calls between the driver's crates direct. In the official release, four
+/// calls in ten of the hot code go through the global offset table.
+const DIRECT_CALLS: [&str; 2] = ["-Zrelax-elf-relocations=yes", "-Clink-arg=-Wl,-Bsymbolic"];
+
+/// Whether the stage's compiler step has the output `evidence`, and a section of hot code.
+pub(super) fn proves_use(planner: &Planner, stage: &Stage) -> bool {
+    planner.target.triple.system == System::Linux && matches!(stage, Stage::Optimize(Some(_)))
+}
+
 impl Rustc {
     /// The step that builds the compiler with a stage's flags.
     fn compiler(
@@ -34,13 +43,16 @@ impl Rustc {
                 .iter()
                 .map(|cpu| format!("-Ctarget-cpu={cpu}")),
         );
+        if is_linux {
+            flags.rust.extend(DIRECT_CALLS.map(str::to_owned));
+        }
         match stage {
             // With fewer, a compiler's indirect calls use up the counters.
             Stage::Instrument => flags
                 .rust
                 .push("-Cllvm-args=-vp-counters-per-site=4".to_owned()),
             // A section of hot code is the proof that the profile applied.
-            Stage::Optimize(Some(_)) if is_linux => flags
+            _ if proves_use(planner, stage) => flags
                 .rust
                 .push("-Clink-arg=-Wl,-z,keep-text-section-prefix".to_owned()),
             _ => {}
@@ -87,7 +99,17 @@ impl Rustc {
         shared: &Shared,
     ) -> NodeId {
         let name = format!("{}-compiler", stage.name());
-        planner.add(self.compiler(planner, &name, stage, shared, COMPILER, |command| command))
+        let node = if proves_use(planner, stage) {
+            let script = include_str!("steps/optimized.sh");
+            self.compiler(planner, &name, stage, shared, script, |command| {
+                command
+                    .file("compiler.sh", COMPILER)
+                    .output("EVIDENCE", "evidence")
+            })
+        } else {
+            self.compiler(planner, &name, stage, shared, COMPILER, |command| command)
+        };
+        planner.add(node)
     }
 
     pub(super) fn components(&self) -> String {

@@ -21,7 +21,7 @@ use crate::exec::{Input, Load, Node, NodeId};
 use crate::fetch::Fetcher;
 use crate::recipe::{Llvm, RustcBuild, Stage0, System, Target};
 use crate::step::{self, Command};
-use crate::store::{TreeBuilder, TreeId};
+use crate::store::TreeId;
 
 /// The suites that judge a compiler with no need for its build tree.
 const SUITES: [&str; 7] = [
@@ -244,13 +244,9 @@ impl BuildSystem for Rustc {
             |node, llvm| mount(node, "LLVM", llvm),
         );
         let node = planner.add(node.load(Load::Light));
-        let proves_use = is_linux && matches!(stage, Stage::Optimize(Some(_)));
         Ok(Compiled {
             installed: node.output("out"),
-            evidence: proves_use
-                .then(|| TreeBuilder::new(planner.store).finish())
-                .transpose()?
-                .map(Input::Tree),
+            evidence: compiler::proves_use(planner, stage).then(|| compiler.output("evidence")),
             profiled: (self.build.llvm != Llvm::Tree).then(|| compiler.output("out/lib")),
             ..Compiled::from(compiler)
         })

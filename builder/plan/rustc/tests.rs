@@ -84,7 +84,7 @@ fn graph(target: &str, set: &[&str], files: &[(&str, &str)]) -> Result<Graph> {
         benchmarks: false,
     };
     let mut graph = Graph::new("rustc");
-    plan::plan(&mut graph, &store, target, &materials, &*system, goal)?;
+    plan::plan(&mut graph, target, &materials, &*system, goal)?;
     Ok(graph)
 }
 
@@ -201,6 +201,18 @@ fn only_the_instrumented_compiler_goes_without_lto() {
     assert_eq!(
         steps.map(|step| variable(&graph, step, "RUSTC_LTO")),
         ["thin", "off", "thin"]
+    );
+}
+
+#[test]
+fn the_profile_is_judged_by_the_compilers_own_warnings() {
+    let graph = graph(LINUX, &[], &[]).unwrap();
+    let (_, check) = graph
+        .nodes()
+        .find(|(_, node)| node.name == "profile-check")
+        .unwrap();
+    assert!(
+        matches!(&check.inputs["evidence"], Input::Output(id, _) if graph[*id].name == "optimize-compiler")
     );
 }
 

@@ -15,12 +15,10 @@ if [[ $RUSTC_STAGE_FLAGS == *profile-generate* ]]; then
 fi
 
 # Distributions cut jemalloc out of the tree, so on Linux the allocator is the image's.
-if [ "$RUSTC_ALLOCATOR" != system ]; then
-  case $RUSTC_ALLOCATOR in
-    jemalloc) archive=$("$CC" -print-file-name=libjemalloc_pic.a) ;;
-    *) archive=$("$CC" "-print-file-name=lib$RUSTC_ALLOCATOR.a") ;;
-  esac
-  [ -f "$archive" ] || fail "the image has no $archive: add lib$RUSTC_ALLOCATOR-dev to image.packages, or set build.rustc.allocator to system"
+if [ "$RUSTC_ALLOCATOR" = jemalloc ]; then
+  archive=$("$CC" -print-file-name=libjemalloc_pic.a)
+  [ -f "$archive" ] || fail "the image has no $archive: add libjemalloc-dev to image.packages, or set build.rustc.allocator to system"
+  [ ! -f "${archive%_pic.a}.so" ] || export RUSTC_STAGE0_ALLOCATOR=${archive%_pic.a}.so
   export RUSTC_ALLOCATOR_LINK="-Wl,--whole-archive $archive -Wl,--no-whole-archive -lstdc++ -lm"
   if [ -n "$RUSTC_MALLOC_CONF" ]; then
     echo "const char *malloc_conf = \"$RUSTC_MALLOC_CONF\";" | "$CC" -fPIC -c -x c - -o "$SCRATCH/malloc_conf.o"

@@ -16,6 +16,11 @@ done
 # Build scripts and procedural macros have no --target, and are not shipped.
 [ -n "$target" ] || exec "$@"
 
+# A distribution's compiler has the C library's allocator, which is slower.
+if [ -n "${RUSTC_STAGE0_ALLOCATOR:-}" ]; then
+  export LD_PRELOAD=$RUSTC_STAGE0_ALLOCATOR MALLOC_CONF=$RUSTC_MALLOC_CONF
+fi
+
 flags=()
 if [[ $out == "$BUILD"/*/stage1-rustc/* ]]; then
   read -r -a flags <<<"$RUSTC_STAGE_FLAGS"
