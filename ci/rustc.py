@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The full run of recipes/rustc.yaml: builds, installs, uses and times the toolchain.
+"""The full run of `builder build rustc`: builds, installs, uses and times the toolchain.
 
 It takes four hours on two cores, and 20 GB. Run it again with the same folder to go on after an
 interruption; a step that was interrupted then reports only its remaining time.
@@ -9,7 +9,6 @@ BUILDER names the binary; without it, the release build is made and used.
 import argparse
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,22 +16,22 @@ from pathlib import Path
 from typing import Any
 
 from binary import ROOT, binary
+from compile_speed import Results, Toolchain, fetch, measure, show
 
 Json = dict[str, Any]
-# What serves as stage 0 and gives its libLLVM, and is the rival too.
+# The parts of the official release that a build needs of it, as LLVM or as stage 0.
 OFFICIAL = ["bin/rustc", "bin/cargo", "lib/libLLVM*", "lib/librustc_driver*", "lib/rustlib/*/bin", "lib/rustlib/*/lib"]
+# A later revision of what the recipe trains on.
+WORKSPACE = {"ripgrep": "14.1.1"}
+# The first three are the recipe's benchmarks. The others had no part in choosing its training.
+UNSEEN = {"itertools": "0.14.0", "nom": "8.0.0", "rayon": "1.11.0", "jiff": "0.2.15", "winnow": "0.7.13"}
 
 
 def setting(key: str, value: object) -> list[str]:
     return ["--set", f"{key}={json.dumps(value)}"]
 
 
-def entry(name: str, source: str, *modes: str) -> Json:
-    return {"name": name, "cargo": {"input": source, "modes": modes}}
-
-
-def unseen(modes: list[str]) -> list[Json]:
-    return [entry(f"{name}:{mode}", name, mode) for name in ("itertools", "nom") for mode in modes]
+UNTIMED = setting("benchmark", [])
 
 
 def megabytes(folder: Path) -> int:
@@ -44,17 +43,22 @@ def megabytes(folder: Path) -> int:
 class Run:
     official: Path
     work: Path
-    budget: str
+    stage0: str
+    rounds: int
     modes: list[str]
 
-    def builder(self, label: str, command: str, *arguments: str) -> Json:
-        """Runs builder once per label, noting each step's time and largest scratch folder."""
+    def official_as(self, key: str) -> list[str]:
+        given = setting("inputs.official", {"path": str(self.official), "paths": OFFICIAL})
+        return given + setting(f"build.rustc.{key}", "official")
+
+    def build(self, label: str, *arguments: str) -> Json:
+        """Builds once per label, noting each step's time and largest scratch folder."""
         saved, store = self.work / f"{label}.json", self.work / "store"
         if saved.exists():
             return json.loads(saved.read_text())
-        words = [binary(), "--json", command, "rustc.yaml", *arguments]
-        words += setting("inputs.official", {"path": str(self.official), "paths": OFFICIAL})
-        words += setting("build.rustc.stage0", "official") + setting("build.rustc.llvm", "official")
+        words = [binary(), "--json", "build", "rustc", "--out", label, *arguments]
+        if self.stage0 == "official":
+            words += self.official_as("stage0")
         peaks: dict[str, int] = {}
         env = {**os.environ, "BUILDER_HOME": str(store)}
         with subprocess.Popen(words, cwd=self.work, env=env, stdout=subprocess.PIPE) as run:
@@ -72,25 +76,39 @@ class Run:
         return result
 
     def first(self) -> Json:
-        return self.builder("first", "build", *setting("benchmark", []))
+        return self.build("dist")
 
-    def unpacked(self, name: str, *flags: str) -> Path:
-        folder, tarball = self.work / name, self.work / self.first()["artifacts"][0]["path"]
-        folder.mkdir(exist_ok=True)
-        subprocess.run(["tar", "xf", tarball, "--strip-components=1", *flags, "-C", folder], check=True)
-        return folder
+    def toolchain(self, label: str, *arguments: str) -> Toolchain:
+        tarball = self.work / self.build(label, *arguments)["artifacts"][0]["path"]
+        folder = self.work / "unpacked" / label
+        if not folder.exists():
+            part = folder.with_suffix(".part")
+            part.mkdir(parents=True, exist_ok=True)
+            subprocess.run(["tar", "xf", tarball, "--strip-components=1", "-C", part], check=True)
+            part.rename(folder)
+        return Toolchain(folder)
 
-    def compare(self, label: str, title: str, benchmarks: list[Json], against: Path | None = None) -> None:
-        rival = ["--against", str(against)] if against else []
-        result = self.builder(label, "compare", *setting("benchmark", benchmarks), "--budget", self.budget, *rival)
-        print(f"\n{title}")
-        for each in result["comparisons"][0]["benchmarks"]:
-            print(f"  {each['name']:20} {each['speedup']:.2f}x ({each['low']:.2f} to {each['high']:.2f})")
+    def variant(self, label: str, *arguments: str) -> Toolchain:
+        """On the official libLLVM. Only to be timed, so as one tarball and without tests."""
+        self.first()
+        bare = [*UNTIMED, *setting("test", []), *setting("dist", None)]
+        return self.toolchain(label, *bare, *self.official_as("llvm"), *arguments)
+
+    def ours(self) -> Toolchain:
+        return self.variant("official-llvm", "--profiles", "dist")
+
+    def rivals(self) -> dict[str, Toolchain]:
+        return {"official": Toolchain(self.official), "ours": self.ours(), "ours with the image's LLVM": self.toolchain("dist")}
+
+    def race(self, toolchains: dict[str, Toolchain], crates: dict[str, str]) -> Results:
+        folders = [fetch(name, version, self.work / "crates") for name, version in crates.items()]
+        return measure(toolchains, folders, self.modes, self.rounds)
 
 
 def show_steps(title: str, result: Json, statuses: set[str]) -> float:
     print(f"\n{title}")
-    steps = [step for step in result["steps"] if step["status"] in statuses]
+    # Measuring the gain is no part of making a toolchain.
+    steps = [step for step in result["steps"] if step["status"] in statuses and step["name"] not in ("plain", "compare")]
     for step in steps:
         print(f"  {step['name']:24} {step['seconds'] / 60:6.1f} min {result['scratch'].get(step['key'], 0):6} MB of scratch")
     total: float = sum(step["seconds"] for step in steps)
@@ -123,59 +141,48 @@ def rustup(run: Run) -> None:
         subprocess.run(command.split(), cwd=ROOT, env=env, check=True)
 
 
-def plain(run: Run) -> None:
-    run.compare("plain", "Against the plain build of the same source and settings", unseen(run.modes))
+def against_official(results: Results) -> None:
+    show(results, "ours", "official")
+    show(results, "ours with the image's LLVM", "official")
 
 
-def official(run: Run) -> None:
-    benchmarks = [entry("workspace", "workspace-later", "check", "debug"), *unseen(run.modes)]
-    run.compare("official", "Against the official compiler", benchmarks, run.official)
+def unseen(run: Run) -> None:
+    plain = run.variant("plain", *setting("optimize", None))
+    results = run.race({"plain": plain, **run.rivals()}, UNSEEN)
+    show(results, "ours", "plain")
+    against_official(results)
 
 
-def release(run: Run) -> None:
-    benchmarks = [entry("workspace:release", "workspace-later", "release")]
-    run.compare("release", "Against the official compiler", benchmarks, run.official)
-
-
-def image_llvm(run: Run) -> None:
-    """A toolchain that has lost its own libLLVM loads the image's."""
-    without = run.unpacked("image-llvm", "--exclude=libLLVM*")
-    # The official lld runs on the official library only.
-    for lld in without.glob("lib/rustlib/*/bin/rust-lld"):
-        lld.write_text('#!/bin/sh\nexec lld "$@"\n')
-    run.compare("image-llvm", "Against itself with the image's libLLVM", unseen(run.modes), without)
+def workspace(run: Run) -> None:
+    against_official(run.race(run.rivals(), WORKSPACE))
 
 
 def huge_pages(run: Run) -> None:
-    without = run.unpacked("small-pages")
-    cargo = without / "bin/cargo"
-    cargo.replace(without / "bin/real-cargo")
-    cargo.write_text('#!/bin/sh\nMALLOC_CONF=thp:default,metadata_thp:disabled exec "${0%/*}/real-cargo" "$@"\n')
-    cargo.chmod(0o755)
-    run.compare("huge-pages", "Against itself without huge pages", unseen(run.modes), without)
+    ours = run.ours()
+    without = Toolchain(ours.folder, {"MALLOC_CONF": "thp:default,metadata_thp:disabled"})
+    show(run.race({"ours": ours, "ours without huge pages": without}, UNSEEN), "ours", "ours without huge pages")
 
 
 def retrain(run: Run) -> None:
     whole = build(run)
-    edited = setting("inputs.workspace.version", "14.0.3")
-    again = run.builder("again", "build", *setting("benchmark", []), *edited, "--out", "retrained")
+    again = run.build("retrained", *UNTIMED, *setting("inputs.workspace.version", "14.0.3"))
     part = show_steps("After a change to the training workspace", again, {"ran"})
     print(f"\nRetraining takes {part / whole:.2f} of a run from nothing.")
 
 
 def main() -> None:
-    all_parts: list[Callable[[Run], object]] = [build, rustup, plain, official, release, image_llvm, huge_pages, retrain]
+    all_parts: list[Callable[[Run], object]] = [build, rustup, unseen, workspace, huge_pages, retrain]
     parts = {part.__name__.replace("_", "-"): part for part in all_parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("official", type=Path, help="the official 1.96.0, as `rustc +1.96.0 --print sysroot` names it")
     parser.add_argument("work", type=Path, help="a folder for the store and the results")
     parser.add_argument("--part", action="append", choices=parts, help="only this part; repeatable")
-    parser.add_argument("--budget", default="15m", help="the time for each comparison")
-    parser.add_argument("--modes", default="check,debug,release", help="how the unseen crates are compiled")
+    parser.add_argument("--stage0", choices=["image", "official"], default="image", help="what compiles the compilers; the official one is faster")
+    parser.add_argument("--rounds", type=int, default=5, help="how often each crate is compiled")
+    parser.add_argument("--modes", default="check,debug,release", help="how the crates are compiled")
     options = parser.parse_args()
-    run = Run(options.official.resolve(strict=True), options.work.resolve(), options.budget, options.modes.split(","))
-    shutil.copytree(ROOT / "recipes/rustc", run.work / "rustc", dirs_exist_ok=True)
-    shutil.copy(ROOT / "recipes/rustc.yaml", run.work)
+    options.work.mkdir(parents=True, exist_ok=True)
+    run = Run(options.official.resolve(strict=True), options.work.resolve(), options.stage0, options.rounds, options.modes.split(","))
     for name in options.part or parts:
         parts[name](run)
 

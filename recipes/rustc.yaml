@@ -20,10 +20,18 @@ inputs:
   # Stands for your own workspace, and `workspace-later` for a later revision of it.
   workspace: {crate: ripgrep, version: "14.1.0"}
   workspace-later: {crate: ripgrep, version: "14.1.1"}
-  # Kinds of code that it lacks: async, macros, heavy use of traits.
+  # Kinds of code that it lacks. A compiler trained on one workspace is slower on everything else.
   tokio: {crate: tokio, version: "1.47.1"}
+  futures: {crate: futures-util, version: "0.3.32"}
   syn: {crate: syn, version: "2.0.101"}
+  serde: {crate: serde_core, version: "1.0.228"}
   diesel: {crate: diesel, version: "2.2.10"}
+  petgraph: {crate: petgraph, version: "0.8.3"}
+  ndarray: {crate: ndarray, version: "0.16.1"}
+  nalgebra: {crate: nalgebra, version: "0.34.1"}
+  hashbrown: {crate: hashbrown, version: "0.16.0"}
+  clap: {crate: clap_builder, version: "4.5.48"}
+  gimli: {crate: gimli, version: "0.32.3"}
   # Never trained on.
   rayon: {crate: rayon, version: "1.11.0"}
   itertools: {crate: itertools, version: "0.14.0"}
@@ -37,16 +45,24 @@ build:
 train:
   - {name: workspace, cargo: {input: workspace, modes: [check, debug]}}
   - {name: workspace-rest, cargo: {input: workspace, modes: [release, incremental]}, pgo-only: true}
-  - {name: tokio, cargo: {input: tokio, modes: [check, debug], features: [full]}}
+  - {name: tokio, cargo: {input: tokio, modes: [check], features: [full]}}
+  - {name: futures, cargo: {input: futures, modes: [check, debug]}, pgo-only: true}
   - {name: syn, cargo: {input: syn, modes: [check, incremental], features: [full, visit]}}
+  - {name: serde, cargo: {input: serde, modes: [check]}}
   - {name: diesel, cargo: {input: diesel, modes: [check]}, pgo-only: true}
+  - {name: petgraph, cargo: {input: petgraph, modes: [check]}}
+  - {name: ndarray, cargo: {input: ndarray, modes: [check]}}
+  - {name: nalgebra, cargo: {input: nalgebra, modes: [check]}, pgo-only: true}
+  - {name: hashbrown, cargo: {input: hashbrown, modes: [check, debug]}, pgo-only: true}
+  - {name: clap, cargo: {input: clap, modes: [check, debug]}, pgo-only: true}
+  - {name: gimli, cargo: {input: gimli, modes: [check, debug]}, pgo-only: true}
 
 benchmark:
-  - {name: workspace, cargo: {input: workspace-later, modes: [check, debug]}}
-  - {name: rayon, cargo: {input: rayon, modes: [check, debug]}}
-  - {name: itertools, cargo: {input: itertools, modes: [check, debug]}}
+  - {name: workspace, cargo: {input: workspace-later, modes: [check]}}
+  - {name: rayon, cargo: {input: rayon, modes: [check]}}
+  - {name: itertools, cargo: {input: itertools, modes: [check]}}
   - {name: nom, cargo: {input: nom, modes: [check, debug]}}
-compare: {budget: 20m}
+compare: {budget: 5m}
 
 test:
   - {name: tools, run: 'bash "$INPUTS/checks/tools.sh"'}
