@@ -85,6 +85,8 @@ test:
 optimize:
   pgo: true
   bolt: {bolt}
+  # As in the official release: rustc compares no functions' addresses.
+  bolt-flags: [--icf=all]
 
 dist: {{format: rustup}}
 ",
