@@ -85,8 +85,11 @@ test:
 optimize:
   pgo: true
   bolt: {bolt}
-  # As in the official release: rustc compares no functions' addresses.
-  bolt-flags: [--icf=all]
+  bolt-flags:
+    # As in the official release: rustc compares no functions' addresses.
+    - --icf=all
+    # Gives as fast a compiler as the default does, minutes sooner.
+    - --split-strategy=profile2
 
 dist: {{format: rustup}}
 ",
