@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The full run of `builder build rustc`: builds, installs, uses and times the toolchain.
 
-It takes four hours on two cores, and 20 GB. Run it again with the same folder to go on after an
+It takes three to four hours on two cores, and 20 GB. Run it again with the same folder to go on after an
 interruption; a step that was interrupted then reports only its remaining time.
 BUILDER names the binary; without it, the release build is made and used.
 """
