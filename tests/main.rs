@@ -23,6 +23,7 @@ mod remote;
 mod resume;
 mod rules;
 mod runners;
+mod rustc_tree;
 mod rustup;
 mod sandbox;
 mod servers;

@@ -1,4 +1,4 @@
-//! `cargo` entries, and `init` in a rustc tree.
+//! `cargo` entries: a workspace as training, benchmark and test.
 
 use crate::project::{HOST, Project};
 
@@ -90,35 +90,6 @@ fn a_workspace_without_a_lock_is_refused() {
     project
         .run("build tool.yaml")
         .fails(2, "`team`, which has no Cargo.lock");
-}
-
-#[test]
-fn init_in_a_rustc_tree_writes_a_toolchain_recipe() {
-    let project = Project::empty();
-    for file in [
-        "rust/Cargo.toml",
-        "rust/src/bootstrap/Cargo.toml",
-        "it's ours/Cargo.lock",
-    ] {
-        project.write(file, "");
-    }
-    project.write("rust/src/version", "1.100.0\n");
-    project
-        .run("init rust --workspace rust")
-        .fails(2, "has no Cargo.lock");
-    project.sh(r#""$BUILDER" init rust --workspace "it's ours""#);
-    project
-        .run(&format!("check rust/builder.yaml --target {HOST}"))
-        .ok();
-    let recipe = project.read("rust/builder.yaml");
-    for part in [
-        "1.100.0",
-        "/it''s ours'}",
-        "stage0: pinned",
-        "format: rustup",
-    ] {
-        assert!(recipe.contains(part), "{recipe}");
-    }
 }
 
 #[test]

@@ -35,6 +35,20 @@ fn every_format_gives_the_same_tree() {
 }
 
 #[test]
+fn an_unpacked_copy_shares_the_build_once_empty_folders_are_excluded() {
+    let (project, server) = served();
+    project.sh("mkdir pkg-1/empty; tar czf www/a.tar.gz pkg-1");
+    project.take("{path: pkg-1}").build("").ok();
+    let is_shared = |rest: &str| {
+        let source = format!("{{url: {}/a.tar.gz{rest}}}", server.url);
+        let ran = project.take(&source).build("").ok();
+        ran.steps("cached").contains(&"plain")
+    };
+    assert!(!is_shared(""));
+    assert!(is_shared(", exclude: [empty]"));
+}
+
+#[test]
 fn the_top_folder_and_the_archive_itself_can_be_kept() {
     let (project, server) = served();
     let take = |rest: &str| {
