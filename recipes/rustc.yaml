@@ -2,7 +2,11 @@
 schema: 1
 name: rust
 version: "1.96.0"
-source: {deb: rust-web-src, subdir: usr/src/rustc-1.96.0}
+source:
+  debian: rustc-web
+  release: trixie
+  # Debian has pruned `vendor`. Without it, the crates are those of upstream's lock files.
+  exclude: [vendor, src/tools/rustc-perf]
 image: rustc
 
 inputs:
@@ -35,21 +39,22 @@ build:
 
 train:
   - {name: workspace, cargo: {input: workspace, modes: [check, debug]}}
-  - {name: workspace-rest, cargo: {input: workspace, modes: [release, incremental]}, pgo-only: true}
+  - {name: workspace-rest, cargo: {input: workspace, modes: [release, incremental, fresh, clippy, doc]}, pgo-only: true}
   - {name: tokio, cargo: {input: tokio, modes: [check], features: [full]}}
-  - {name: futures, cargo: {input: futures, modes: [check, debug]}, pgo-only: true}
+  - {name: tokio-tools, cargo: {input: tokio, modes: [clippy, doc], features: [full]}, pgo-only: true}
+  - {name: futures, cargo: {input: futures, modes: [clippy, debug]}, pgo-only: true}
   - {name: syn, cargo: {input: syn, modes: [check, incremental], features: [full, visit]}}
   - {name: serde, cargo: {input: serde, modes: [check]}}
   - {name: diesel, cargo: {input: diesel, modes: [check]}, pgo-only: true}
   - {name: petgraph, cargo: {input: petgraph, modes: [check]}}
   - {name: ndarray, cargo: {input: ndarray, modes: [check]}}
   - {name: nalgebra, cargo: {input: nalgebra, modes: [check]}, pgo-only: true}
-  - {name: hashbrown, cargo: {input: hashbrown, modes: [check, debug]}, pgo-only: true}
-  - {name: clap, cargo: {input: clap, modes: [check, debug]}, pgo-only: true}
-  - {name: gimli, cargo: {input: gimli, modes: [check, debug]}, pgo-only: true}
+  - {name: hashbrown, cargo: {input: hashbrown, modes: [clippy, debug]}, pgo-only: true}
+  - {name: clap, cargo: {input: clap, modes: [check, clippy, debug, doc]}, pgo-only: true}
+  - {name: gimli, cargo: {input: gimli, modes: [check, clippy, debug]}, pgo-only: true}
 
 benchmark:
-  - {name: workspace, cargo: {input: workspace-later, modes: [check, debug, release]}}
+  - {name: workspace, cargo: {input: workspace-later, modes: [check, clippy, debug, release, incremental, doc, fresh]}}
   - {name: rayon, cargo: {input: rayon, modes: [check]}, secondary: true}
   - {name: itertools, cargo: {input: itertools, modes: [check]}, secondary: true}
   - {name: nom, cargo: {input: nom, modes: [check]}, secondary: true}
@@ -57,6 +62,7 @@ compare: {against: official, budget: 5m}
 
 test:
   - {name: tools, run: 'bash "$INPUTS/checks/tools.sh"'}
+  - {name: files, run: 'bash "$INPUTS/checks/files.sh"'}
   - {name: semver, cargo: {input: semver, modes: [debug, release]}}
   - {name: workspace, cargo: {input: workspace-later, modes: [debug]}}
 

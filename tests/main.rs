@@ -31,6 +31,7 @@ mod remote;
 mod resume;
 mod rules;
 mod runners;
+mod rustc_steps;
 mod rustc_tree;
 mod rustup;
 mod sandbox;

@@ -70,7 +70,7 @@ fn tree(keys: &str) -> Project {
 }
 
 #[test]
-fn plan_refuses_a_stage_0_and_an_llvm_of_other_versions() {
+fn plan_refuses_a_stage_0_and_an_own_llvm_of_other_versions() {
     let mut project = tree(
         "image: {from: rust, bare-packages: [llvm-22-dev]}\nbuild: {rustc: {}}\ninputs: {old: {rust: stable}}",
     );
@@ -79,13 +79,55 @@ fn plan_refuses_a_stage_0_and_an_llvm_of_other_versions() {
     project
         .run("plan rust.yaml --set build.rustc.stage0=old")
         .fails(2, "stage 0 is 1.85.1");
-    project
-        .run("plan rust.yaml --set build.rustc.llvm=old")
-        .fails(2, "this is LLVM 19");
+    project.write("tree/src/llvm-project/llvm/CMakeLists.txt", "");
+    let with_own_llvm = |major| {
+        let file = "tree/src/llvm-project/cmake/Modules/LLVMVersion.cmake";
+        project.write(file, &format!("  set(LLVM_VERSION_MAJOR {major})\n"));
+        project.run(r#"plan rust.yaml --set build.rustc.llvm=tree --set optimize.pgo=true --set train=[{"name":"a","run":"a"}]"#)
+    };
+    with_own_llvm(22).ok();
+    with_own_llvm(23).fails(2, "the tree has LLVM 23");
     project.write("tree/src/version", "1.93.0\n");
     project
         .run("plan rust.yaml --set version=1.93.0")
         .fails(2, "stage 0 is 1.96.0");
+}
+
+#[test]
+fn the_profile_tool_and_the_headers_follow_an_llvm_that_the_image_lacks() {
+    let mut project = tree(
+        "image: {from: rust, bare-packages: [llvm-22-dev]}\ninputs: {old: {rust: stable}}
+build: {rustc: {llvm: old}}\ntrain: [{name: a, run: a}]\noptimize: {pgo: true}",
+    );
+    let _server = crate::toolchains::rust::serve(&mut project);
+    // The image's Rust is then the older one, and the step `stage0` gets as far as bootstrap.
+    project.edit("rust.yaml", "1.96.0", "1.97.0");
+    project.write("tree/src/version", "1.97.0\n");
+    project.write("tree/Cargo.toml", "");
+    let manifest = "[package]\nname = 'bootstrap'\nedition = '2021'\n[workspace]\n";
+    project.write("tree/src/bootstrap/Cargo.toml", manifest);
+    for name in ["bootstrap", "rustc", "rustdoc"] {
+        let file = format!("tree/src/bootstrap/src/bin/{name}.rs");
+        project.write(&file, "fn main() { panic!(\"no more of a tree\") }");
+    }
+    project.run("build rust.yaml").fails(1, "no more of a tree");
+
+    project.write(
+        "probe.sh",
+        r#"cd "$TMPDIR"
+        llvm-profdata --version | grep -o 'version 19'
+        echo '#include "llvm/IR/LLVMContext.h"
+              #include "llvm/IR/Module.h"
+              int main() { llvm::LLVMContext context; llvm::Module module("m", context); return LLVM_VERSION_MAJOR; }' >probe.cc
+        $CXX probe.cc $("$LLVM/bin/llvm-config" --cxxflags --link-shared --ldflags --libs) -fno-rtti $LDFLAGS -o probe
+        llvm-readelf -d probe | grep -o 'libLLVM.*stable'
+        LD_LIBRARY_PATH=$LLVM/lib ./probe || echo $?
+        "$LLVM/bin/FileCheck" --version | grep -o 'version 19'"#,
+    );
+    assert_eq!(
+        project.sh(r#""$BUILDER" shell stage0 <probe.sh"#),
+        "version 19\nlibLLVM.so.19.1-rust-1.85.1-stable\n19\nversion 19\n"
+    );
 }
 
 #[test]

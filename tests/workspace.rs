@@ -54,7 +54,7 @@ const WORK: &str = "input: team, packages: [app], features: [fast], env: {NOTE: 
 #[test]
 fn the_product_trains_on_a_workspace_offline_in_every_mode() {
     let project = project(&format!(
-        "train: [{{name: team, cargo: {{{WORK}, modes: [check, debug, release, incremental]}}}}]\n\
+        "train: [{{name: team, cargo: {{{WORK}, modes: [check, debug, release, fresh, incremental]}}}}]\n\
          test: [{{name: team, cargo: {{{WORK}, modes: [debug]}}}}]\noptimize: {{pgo: true}}"
     ));
     assert!(
@@ -65,7 +65,8 @@ fn the_product_trains_on_a_workspace_offline_in_every_mode() {
             .contains(&"test:team")
     );
     let log = project.sh(r#""$BUILDER" logs train:team"#);
-    // The incremental mode compiles the library once more than its dependency.
+    // The incremental mode compiles the library once more than its dependency. `fresh` before it
+    // has left a finished build, which it starts from.
     let counts = [
         "Checking app",
         "Compiling app",
@@ -176,6 +177,22 @@ fn an_official_toolchain_lints_documents_and_finds_nothing_to_do() {
         "pub fn f() { return; }\n#[test]",
     );
     run("--json build tool.yaml").fails(1, "unneeded `return`");
+}
+
+#[test]
+fn rust_analyzer_finds_the_workspaces_crates_offline() {
+    let project = project(&format!(
+        "test: [{{name: team, inputs: [analyzer], cargo: {{{WORK}, modes: [analyze]}}}}]"
+    ));
+    project.edit("tool.yaml", "inputs: {", "inputs: {analyzer: {conda: rust-analyzer}, ");
+    project.run("build tool.yaml").fails(1, "needs bin/rust-analyzer");
+
+    // It counts the crates that it loads, those of the registry too.
+    let script = r#"mkdir "$OUT/bin"; cp nonce "$OUT"; printf '#!/bin/sh\nexec /usr/bin/rustc "$@"\n' >"$OUT/bin/rustc"
+        printf '#!/bin/sh\n"$INPUTS/analyzer/bin/rust-analyzer" "$@" --with-deps --verbose 2>&1 | grep -q "itoa::Buffer"\n' >"$OUT/bin/rust-analyzer"
+        chmod +x "$OUT"/bin/*"#;
+    let set = format!("--set=build.script={}", serde_json::Value::from(script));
+    Ran::of(project.command("--json build tool.yaml").arg(set)).ok();
 }
 
 #[test]

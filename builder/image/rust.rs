@@ -1,5 +1,6 @@
 //! Chooses the Rust of a Cargo build, and adds it to the image with the profile tool of its LLVM.
 //! Every step then has the same compiler, and the image's hash in the manifest covers it.
+//! A rustc tree gets the profile tool alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,13 +12,16 @@ use crate::fetch::rustup::{self, LLVM_TOOLS, Release, ToolchainFile, llvm_major}
 use crate::fetch::{Fetcher, conda};
 
 use crate::progress;
-use crate::recipe::{BuildSystem, Name, Origin, RustChannel, Target, Triple, Version};
+use crate::recipe::{
+    BuildSystem, Llvm, Name, Origin, RustChannel, RustcBuild, Stage0, Target, Triple, Version,
+};
 use crate::store::{Entry, TreeBuilder, TreeId};
 
 /// Whose pins these are in the lock.
 const OWNER: &str = "toolchain";
 const RUST: &str = "opt/builder/rust";
 const LLVM: &str = "opt/builder/llvm";
+const PROFILE_TOOL: &str = "opt/builder/profile";
 /// Components that only people use, and so no build.
 const FOR_PEOPLE: [&str; 4] = ["rust-docs", "rust-analyzer", "rust-analysis", "rls"];
 
@@ -59,6 +63,47 @@ impl Rust<'_> {
         provided.map(|()| None).map_err(|error| {
             error.help("`build.cargo.toolchain` chooses the Rust: `image` for the image's own, a release such as `1.85`, or an input")
         })
+    }
+
+    /// For a rustc tree with PGO: adds the profile tool of the LLVM that instruments its compiler,
+    /// if the image has another, and gives that LLVM's major version.
+    pub fn provide_profile_tool(&self, rootfs: &mut Rootfs) -> Result<Option<u32>> {
+        let (store, spec) = (self.fetcher.store, &self.target.spec);
+        let (BuildSystem::Rustc(keys), Some(image)) = (&spec.build.system, rootfs.tree) else {
+            return Ok(None);
+        };
+        let input = |name| self.inputs.get(name).copied();
+        let stage0 = match &keys.stage0 {
+            Stage0::Input(name) => input(name),
+            Stage0::Image => store.subtree(image, "usr")?,
+            Stage0::Pinned => None,
+        };
+        let release = stage0.map(|it| rustup::release_of(store, it, self.target.triple));
+        let release = release.transpose()?.flatten();
+        // An older stage 0 first builds the tree, and that compiler does the rest.
+        let instrumenting = match (release, &keys.llvm) {
+            (Some(release), _) if RustcBuild::is_of_tree(self.target, &release) => {
+                stage0.filter(|_| keys.stage0 != Stage0::Image)
+            }
+            (_, Llvm::Input(name)) => input(name),
+            _ => None,
+        };
+        let Some(toolchain) = instrumenting else {
+            return Ok(None);
+        };
+        let Some(major) = self.missing_llvm(toolchain, image)? else {
+            return Ok(None);
+        };
+        let mut root = TreeBuilder::from_tree(store, image);
+        root.insert(RUST, Entry::Dir(toolchain))?;
+        if let Some(program) = self.profile_tool(toolchain, image, &mut root)? {
+            let link = Entry::Link(format!("../rust/bin/{program}"));
+            root.insert(&format!("{PROFILE_TOOL}/llvm-profdata"), link)?;
+        }
+        rootfs.tree = Some(root.finish()?);
+        let path = rootfs.env.entry("PATH".to_owned()).or_default();
+        path.insert_str(0, &format!("/{PROFILE_TOOL}:"));
+        Ok(Some(major))
     }
 
     /// The source's own file, or else that of the checkout which a local source lies in.
@@ -187,8 +232,26 @@ impl Rust<'_> {
         }
         let mut root = TreeBuilder::from_tree(store, image);
         root.insert(RUST, Entry::Dir(toolchain))?;
+        if let Some(program) = self.profile_tool(toolchain, image, &mut root)? {
+            root.insert(&format!("{RUST}/bin/llvm-profdata"), Entry::Link(program))?;
+        }
+        rootfs.tree = Some(root.finish()?);
+        let path = rootfs.env.entry("PATH".to_owned()).or_default();
+        path.insert_str(0, &format!("/{RUST}/bin:"));
+        Ok(())
+    }
+
+    /// The path from the toolchain's `bin` to an llvm-profdata that reads its profiles, unless the
+    /// image's does. What that needs is added to `root`.
+    fn profile_tool(
+        &self,
+        toolchain: TreeId,
+        image: TreeId,
+        root: &mut TreeBuilder,
+    ) -> Result<Option<String>> {
+        let store = self.fetcher.store;
         let own = format!("lib/rustlib/{}/bin/llvm-profdata", Triple::HOST);
-        let profdata = if store.resolve(toolchain, &own)?.is_some() {
+        Ok(if store.resolve(toolchain, &own)?.is_some() {
             Some(format!("../{own}"))
         } else if let Some(major) = self.missing_llvm(toolchain, image)? {
             let spec = format!("llvm-tools={major}")
@@ -202,13 +265,6 @@ impl Rust<'_> {
             Some("../../llvm/bin/llvm-profdata".to_owned())
         } else {
             None
-        };
-        if let Some(program) = profdata {
-            root.insert(&format!("{RUST}/bin/llvm-profdata"), Entry::Link(program))?;
-        }
-        rootfs.tree = Some(root.finish()?);
-        let path = rootfs.env.entry("PATH".to_owned()).or_default();
-        path.insert_str(0, &format!("/{RUST}/bin:"));
-        Ok(())
+        })
     }
 }

@@ -72,11 +72,11 @@ build:
 
 train:
   - {{name: workspace, cargo: {{input: workspace, modes: [check, debug]}}}}
-  - {{name: workspace-rest, cargo: {{input: workspace, modes: [release, incremental]}}, pgo-only: true}}
+  - {{name: workspace-rest, cargo: {{input: workspace, modes: [release, incremental, fresh, clippy, doc]}}, pgo-only: true}}
 {train}
 # Training saw this very code. Another revision of the workspace tells the gain more truly.
 benchmark:
-  - {{name: workspace, cargo: {{input: workspace, modes: [check, debug, release]}}}}
+  - {{name: workspace, cargo: {{input: workspace, modes: [check, clippy, debug, release, incremental, doc, fresh]}}}}
   - {{name: unseen, cargo: {{input: unseen, modes: [check]}}, secondary: true}}
 {benchmark}{compare}
 test:

@@ -165,6 +165,7 @@ impl Pipeline<'_> {
             inputs: &inputs,
         };
         toolchain.rustup = rust.provide(&mut rootfs)?;
+        toolchain.stage0_llvm = rust.provide_profile_tool(&mut rootfs)?;
         let commit = (target.spec.build.commit.as_ref()).map(|_| {
             fetch::commit_of(&target.spec.source, &recipe.folder, &source)
                 .map_err(|error| target.error(&["build", "commit"], error.message))

@@ -68,6 +68,18 @@ pub struct Compiled {
     pub records: Option<Input>,
     /// An empty file for each installed one that the project would have stripped.
     pub unstripped: Option<Input>,
+    /// Those that need a profile of their own.
+    pub programs: Vec<Program>,
+}
+
+/// A Rust program that works far less than the rest of the product. In one profile with the rest,
+/// all its code would count as cold.
+#[derive(Debug, Clone, Copy)]
+pub struct Program {
+    /// Its folder under `profile::PROGRAMS`.
+    pub name: &'static str,
+    /// The crate of its `main`, which tells its raw profiles from the others.
+    pub main_crate: &'static str,
 }
 
 impl Compiled {
@@ -79,6 +91,7 @@ impl Compiled {
             profiled: None,
             records: compilation.is_recorded.then(|| node.output("records")),
             unstripped: None,
+            programs: Vec::new(),
         }
     }
 }

@@ -25,11 +25,38 @@ in_workspace() {
 
 compile() {
   case $1 in
-    check | clippy | doc) in_workspace "$@" ;;
+    check | doc) in_workspace "$@" ;;
+    # A lint that the workspace denies must not end the work early.
+    clippy) in_workspace "$@" -- --cap-lints warn ;;
     debug | fresh) in_workspace build "${@:2}" ;;
     release) in_workspace build --release "${@:2}" ;;
     incremental) CARGO_INCREMENTAL=1 in_workspace build "${@:2}" ;;
+    analyze) analyze ;;
   esac
+}
+
+# rust-analyzer starts Cargo itself, and passes it no option of ours.
+analyze() {
+  mkdir -p "$CARGO_HOME"
+  sed "s|^directory = \"|&$CRATES/|" "$CRATES/.cargo/config.toml" >"$CARGO_HOME/config.toml"
+  CARGO_NET_OFFLINE=true rust-analyzer analysis-stats workspace >analysis.log 2>&1 || { cat analysis.log >&2 && return 1; }
+  # It holds times and sizes, which are no results.
+  rm analysis.log
+}
+
+# Gives a finished build. Later rounds copy the first one's, which Cargo knows by paths and file times.
+build_once() {
+  local kept
+  kept=$HOME/built-$(echo "$PREFIX $PWD $WORKSPACE ${*:2}" | cksum | cut -d ' ' -f 1)
+  if [ -d "$kept" ]; then
+    rm -rf workspace
+    cp -Rp "$kept"/{workspace,target} .
+  fi
+  compile "$@"
+  [ ! -d "$kept" ] || return 0
+  mkdir -p "$kept.part"
+  cp -Rp workspace target "$kept.part/"
+  mv "$kept.part" "$kept"
 }
 
 prepare() {
@@ -39,7 +66,8 @@ prepare() {
   case $1 in
     clippy) needs cargo-clippy ;;
     doc) needs rustdoc ;;
-    fresh | incremental) compile "$@" ;;
+    analyze) needs rust-analyzer ;;
+    fresh | incremental) build_once "$@" ;;
   esac
   [ "$1" = incremental ] || return 0
   # The smallest real edit: one more item in each of the workspace's libraries and programs.
@@ -51,6 +79,7 @@ prepare() {
 run_tests() {
   case $1 in
     check | clippy) in_workspace "$1" --all-targets "${@:2}" ;;
+    analyze) analyze ;;
     doc) in_workspace test --doc "${@:2}" ;;
     release) in_workspace test --release "${@:2}" ;;
     *) in_workspace test "${@:2}" ;;

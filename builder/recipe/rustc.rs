@@ -1,5 +1,7 @@
 //! The `build.rustc` key: a Rust toolchain, made by the tree's own bootstrap.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Typed;
@@ -38,6 +40,9 @@ pub struct RustcBuild {
     pub linker: Linker,
     /// The tree's tests that the unpacked toolchain must pass. By default the main suites it has.
     pub suites: Option<Vec<InnerPath>>,
+    /// Files and folders that `suites` leave out, each with the reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub skip: BTreeMap<InnerPath, String>,
 }
 
 #[derive(
@@ -155,6 +160,11 @@ impl RustcBuild {
         [Rustc, RustStd].iter().chain(chosen).copied().collect()
     }
 
+    /// Whether the Rust `release` is of the tree's own version, but for the last number.
+    pub fn is_of_tree(target: &Target, release: &str) -> bool {
+        minor(&target.spec.version) == minor(release)
+    }
+
     /// Fails unless the Rust `release` can build the target's tree.
     pub fn check_stage0(target: &Target, release: &str) -> Result<()> {
         match minor(&target.spec.version).zip(minor(release)) {
@@ -189,6 +199,9 @@ impl RustcBuild {
                 target.spec.version
             );
             return Err(target.error(&["version"], message));
+        }
+        if let Some((test, _)) = self.skip.iter().find(|(_, why)| why.trim().is_empty()) {
+            return error("skip", &format!("{test} is left out with no reason"));
         }
         let may_be_own = target.spec.build.env.contains_key("RUST_TARGET_PATH");
         let mut names = self.std_targets.iter();

@@ -88,6 +88,8 @@ pub enum Mode {
     Doc,
     /// `cargo build` again, with nothing to do.
     Fresh,
+    /// rust-analyzer loads the workspace and infers every type in it.
+    Analyze,
 }
 
 impl Mode {
@@ -100,6 +102,7 @@ impl Mode {
             Self::Clippy => "clippy",
             Self::Doc => "doc",
             Self::Fresh => "fresh",
+            Self::Analyze => "analyze",
         }
     }
 }

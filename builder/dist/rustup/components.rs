@@ -27,10 +27,20 @@ impl Part {
             ["lib", "rustlib", _, "bin", name] if is_llvm_tool(name) => {
                 (Component::LlvmTools, None)
             }
-            ["bin", "cargo"] => (Component::Cargo, None),
-            ["bin", "cargo-clippy" | "clippy-driver"] => (Component::Clippy, None),
-            ["bin", "cargo-fmt" | "rustfmt"] => (Component::Rustfmt, None),
-            ["bin", "rust-analyzer"] => (Component::RustAnalyzer, None),
+            ["bin", "cargo"]
+            | ["share", "doc", "cargo", ..]
+            | ["share", "zsh", ..]
+            | ["etc", "bash_completion.d", ..] => (Component::Cargo, None),
+            ["share", "man", _, name] if name.starts_with("cargo") => (Component::Cargo, None),
+            ["bin", "cargo-clippy" | "clippy-driver"] | ["share", "doc", "clippy", ..] => {
+                (Component::Clippy, None)
+            }
+            ["bin", "cargo-fmt" | "rustfmt"] | ["share", "doc", "rustfmt", ..] => {
+                (Component::Rustfmt, None)
+            }
+            ["bin", "rust-analyzer"] | ["share", "doc", "rust-analyzer", ..] => {
+                (Component::RustAnalyzer, None)
+            }
             _ => (Component::Rustc, None),
         };
         let target = target.map_or_else(|| host.to_string(), str::to_owned);

@@ -12,7 +12,7 @@ use crate::error::{Context, Error, Result};
 use crate::progress::Activity;
 use crate::recipe::{Name, RustChannel, Triple, Version};
 use crate::settings::Settings;
-use crate::store::{Digest, Sha256, Store, TreeBuilder, TreeId};
+use crate::store::{Digest, Entry, Sha256, Store, TreeBuilder, TreeId};
 use crate::threads::side_by_side;
 pub use local::cargo_in;
 use manifest::Manifest;
@@ -186,6 +186,23 @@ fn unpack(store: &Store, tarball: Digest) -> Result<TreeId> {
     }
     files.remove("manifest.in")?;
     files.finish()
+}
+
+/// A toolchain's version. A compiler writes it into every library, so one of its own tells it.
+pub fn release_of(store: &Store, toolchain: TreeId, host: Triple) -> Result<Option<String>> {
+    let path = format!("lib/rustlib/{host}/lib");
+    let Some((_, Entry::Dir(libraries))) = store.resolve(toolchain, &path)? else {
+        return Ok(None);
+    };
+    let stamp = regex::bytes::Regex::new(r"rustc (1\.[0-9]+\.[0-9]+)")?;
+    for (name, digest) in store.files(libraries)? {
+        if name.starts_with("libpanic_abort-")
+            && let Some(found) = stamp.captures(&store.bytes(digest)?)
+        {
+            return Ok(Some(String::from_utf8(found[1].to_vec())?));
+        }
+    }
+    Ok(None)
 }
 
 /// A toolchain's major version of LLVM, from the library's name:

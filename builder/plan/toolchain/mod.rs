@@ -9,7 +9,7 @@ pub mod symbol;
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::compilation::{Compilation, Flags};
+use super::compilation::{Compilation, Flags, Program};
 use super::{Planner, cross};
 use crate::error::Result;
 use crate::exec::{Context, Input, Node, NodeId};
@@ -75,6 +75,8 @@ pub struct Training {
     pub raw: Vec<(Input, Option<f64>)>,
     /// Those of the instrumented compilation.
     pub records: Option<Input>,
+    /// Those whose counts are merged apart from the rest.
+    pub programs: Vec<Program>,
     /// Whether a lack of profiles is an answer, and no fault.
     pub may_be_empty: bool,
     pub after: NodeId,
@@ -126,6 +128,8 @@ pub struct Toolchain {
     pub is_rust: bool,
     /// Without an image: the release that the project pins, for the machine's own rustup.
     pub rustup: Option<RustChannel>,
+    /// For a rustc tree: the major version of the LLVM that instruments, if it is not the image's.
+    pub stage0_llvm: Option<u32>,
     /// The values of `CHOOSING` in `build.env`.
     chosen: BTreeMap<&'static str, String>,
 }
@@ -145,11 +149,12 @@ impl Toolchain {
             compiler,
             is_rust: match &build.system {
                 BuildSystem::Cargo(_) => true,
-                // Another stage 0 must write the profiles of the image's LLVM, which is also clang's.
+                // Another stage 0 has the LLVM of the image's clang, or else `stage0_llvm`.
                 BuildSystem::Rustc(rustc) => rustc.stage0 == Stage0::Image,
                 _ => false,
             },
             rustup: None,
+            stage0_llvm: None,
             chosen: chosen.collect(),
         }
     }
@@ -193,7 +198,9 @@ impl Toolchain {
         if let Some(channel) = &self.rustup {
             command = command.var("RUSTUP_TOOLCHAIN", &**channel);
         }
-        if self.is_rust {
+        if let Some(major) = self.stage0_llvm {
+            command = command.var("STAGE0_LLVM", major.to_string());
+        } else if self.is_rust {
             command = command.var("COMPILER", "rustc");
         }
         let mentions = |folder: &str| self.chosen.values().any(|value| value.contains(folder));

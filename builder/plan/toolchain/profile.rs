@@ -17,6 +17,9 @@ const COUNTS: &str = "counts.tsv";
 /// Where a compilation finds the merged profile, under its root.
 pub const FOLDER: &str = "profile";
 
+/// Where a merged profile has a folder for each `Program` that training ran.
+pub const PROGRAMS: &str = "programs";
+
 pub struct Profiled {
     /// For a function local to a file, `FILE;SYMBOL`.
     pub name: String,

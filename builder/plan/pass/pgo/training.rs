@@ -140,6 +140,7 @@ impl Instrumented {
         Training {
             raw,
             records: self.compiled.records.clone(),
+            programs: self.compiled.programs.clone(),
             may_be_empty: false,
             after: self.check,
         }

@@ -1,159 +1,146 @@
-//! The steps that build a compiler: one for each stage, and the plain one with the library and the tools.
+//! The steps that build one stage's compiler, and the standard library with it.
 
 use super::{Rustc, Shared, mount};
-use crate::exec::{Node, NodeId};
+use crate::exec::{Input, Load, Node, NodeId};
 use crate::plan::Planner;
 use crate::plan::compilation::{Compilation, Flags};
-use crate::recipe::{Allocator, Linker, System};
+use crate::recipe::{Linker, System};
 use crate::step::Command;
 
 const COMPILER: &str = include_str!("steps/compiler.sh");
 
-/// What `huge-pages` asks of jemalloc.
-const HUGE_PAGES: &str = "thp:always,metadata_thp:always";
-
-/// Lets the linker make calls between the driver's crates direct. In the official release, four
-/// calls in ten of the hot code go through the global offset table.
+/// Lets the linker make calls between crates direct. In the official release, four calls in ten
+/// of the driver's hot code go through the global offset table.
 const DIRECT_CALLS: [&str; 2] = ["-Zrelax-elf-relocations=yes", "-Clink-arg=-Wl,-Bsymbolic"];
 
-/// Whether the stage's compiler step has the output `records`, and a section of hot code.
+fn is_linux(planner: &Planner) -> bool {
+    planner.target.triple.system == System::Linux
+}
+
+/// Whether the stage's compiler step has the output `records`, and its programs a section of hot code.
 pub(super) fn proves_use(planner: &Planner, compilation: &Compilation) -> bool {
-    planner.target.triple.system == System::Linux && compilation.is_recorded
+    is_linux(planner) && compilation.is_recorded
 }
 
 impl Rustc {
-    /// The step that builds the compiler with a stage's flags.
-    fn compiler(
-        &self,
-        planner: &Planner,
-        name: &str,
-        compilation: &Compilation,
-        shared: &Shared,
-        script: &str,
-        adapt: impl FnOnce(Command) -> Command,
-    ) -> Node {
-        let is_linux = planner.target.triple.system == System::Linux;
-        let mut flags = Flags {
-            rust: compilation.flags.rust.clone(),
-            ..Flags::default()
-        };
-        flags.rust.extend(
-            self.build
-                .target_cpu
-                .iter()
-                .map(|cpu| format!("-Ctarget-cpu={cpu}")),
-        );
-        if is_linux {
-            flags.rust.extend(DIRECT_CALLS.map(str::to_owned));
+    /// The flags that wrapper.sh gives the crates of the compiler and of the tools.
+    pub(super) fn flags(&self, planner: &Planner, compilation: &Compilation) -> Flags {
+        let mut rust = compilation.flags.rust.clone();
+        let cpu = self.build.target_cpu.iter();
+        rust.extend(cpu.map(|cpu| format!("-Ctarget-cpu={cpu}")));
+        if is_linux(planner) {
+            rust.extend(DIRECT_CALLS.map(str::to_owned));
         }
         if compilation.counts_only {
             // With fewer, a compiler's indirect calls use up the counters.
-            flags
-                .rust
-                .push("-Cllvm-args=-vp-counters-per-site=4".to_owned());
+            rust.push("-Cllvm-args=-vp-counters-per-site=4".to_owned());
         }
         if proves_use(planner, compilation) {
-            // A section of hot code is the proof that the profile applied.
-            flags
-                .rust
-                .push("-Clink-arg=-Wl,-z,keep-text-section-prefix".to_owned());
+            rust.push("-Clink-arg=-Wl,-z,keep-text-section-prefix".to_owned());
         }
+        Flags {
+            rust,
+            ..Flags::default()
+        }
+    }
+
+    /// The step `STAGE-PART`, which runs bootstrap on stage 0 under the toolchain's own version string.
+    pub(super) fn part(
+        &self,
+        planner: &Planner,
+        shared: &Shared,
+        (compilation, part): (&Compilation, &str),
+        flags: &Flags,
+        script: &str,
+        adapt: impl FnOnce(Command) -> Command,
+    ) -> Node {
         // Counters are placed before LTO would begin, so the profile is the same without it.
         let lto = match compilation.counts_only {
             true => "off",
             false => self.config.lto(),
         };
-        let jemalloc = is_linux && self.build.allocator == Allocator::Jemalloc;
-        let either = |on: bool, name| if on { name } else { "system" };
-        let node = self.in_tree(planner, name, compilation, &flags, script, |command| {
-            adapt(command)
-                .var(
-                    "BOOTSTRAP_TOML",
-                    self.config.stamped(planner.materials.source),
-                )
-                .var("RUSTC_LTO", lto)
-                .var("RUSTC_ALLOCATOR", either(jemalloc, "jemalloc"))
-                .var(
-                    "RUSTC_MALLOC_CONF",
-                    if jemalloc && self.build.huge_pages != Some(false) {
-                        HUGE_PAGES
-                    } else {
-                        ""
-                    },
-                )
-                .var(
-                    "RUSTC_LINKER",
-                    either(is_linux && self.build.linker == Linker::Lld, "lld"),
-                )
+        let name = format!("{}-{part}", compilation.name);
+        let settings = self.config.stamped(planner.materials.source);
+        let node = self.in_tree(planner, &name, compilation, flags, script, |command| {
+            adapt(
+                command
+                    .var("BOOTSTRAP_TOML", settings)
+                    .var("RUSTC_LTO", lto),
+            )
         });
         let node = mount(node, "STAGE0", shared.stage0.clone());
-        shared
-            .llvm
-            .iter()
-            .fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()))
+        let llvm = shared.llvm.iter();
+        llvm.fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()))
     }
 
-    pub(super) fn compiler_alone(
+    /// Its output `out` has `rustc` and the driver, and `parts` what later steps go on from.
+    pub(super) fn compiler(
         &self,
         planner: &mut Planner,
-        compilation: &Compilation,
         shared: &Shared,
+        compilation: &Compilation,
     ) -> NodeId {
-        let name = format!("{}-compiler", compilation.name);
-        let node = if proves_use(planner, compilation) {
-            let script = include_str!("steps/optimized.sh");
-            self.compiler(planner, &name, compilation, shared, script, |command| {
-                command.file("compiler.sh", COMPILER)
-            })
-        } else {
-            self.compiler(planner, &name, compilation, shared, COMPILER, |command| {
-                command
-            })
+        let linker = match is_linux(planner) && self.build.linker == Linker::Lld {
+            true => "lld",
+            false => "system",
         };
+        let proves_use = proves_use(planner, compilation);
+        let script = match proves_use {
+            true => include_str!("steps/optimized.sh"),
+            false => COMPILER,
+        };
+        let flags = self.flags(planner, compilation);
+        let part = (compilation, "compiler");
+        let node = self.part(planner, shared, part, &flags, script, |command| {
+            let command = command.var("RUSTC_LINKER", linker).output("PARTS", "parts");
+            match proves_use {
+                true => command.file("compiler.sh", COMPILER),
+                false => command,
+            }
+        });
         planner.add(node)
     }
 
-    pub(super) fn components(&self) -> String {
-        let names: Vec<&str> = self
-            .build
-            .components()
-            .into_iter()
-            .map(|component| component.name())
-            .collect();
-        names.join(" ")
+    /// What the stage's tools link against.
+    pub(super) fn interface(planner: &mut Planner, stage: &str, compiler: NodeId) -> Input {
+        if !is_linux(planner) {
+            return compiler.output("parts");
+        }
+        let command = planner.command(include_str!("steps/interface.sh"));
+        let node = planner.step(format!("{stage}-interface"), command.output("OUT", "out"));
+        let node = mount(node, "PARTS", compiler.output("parts"));
+        planner.add(node.load(Load::Light)).output("out")
     }
 
-    /// The plain compiler, the standard library and the tools.
-    pub(super) fn toolchain(&self, planner: &mut Planner, shared: &Shared) -> NodeId {
+    pub(super) fn library(
+        &self,
+        planner: &mut Planner,
+        shared: &Shared,
+        compilation: &Compilation,
+        compiler: NodeId,
+    ) -> Input {
         let host = planner.target.triple.to_string();
-        let targets: std::collections::BTreeSet<&str> = self
-            .build
-            .std_targets
-            .iter()
-            .map(|target| &**target)
-            .filter(|target| *target != host)
-            .collect();
-        let script = include_str!("steps/toolchain.sh");
-        let node = self.compiler(
-            planner,
-            "toolchain",
-            &Compilation::baseline(),
-            shared,
-            script,
-            |command| {
-                let command = planner
-                    .target
-                    .spec
-                    .build
-                    .check
-                    .iter()
-                    .fold(command, |command, check| command.file("check.sh", check));
-                command
-                    .file("compiler.sh", COMPILER)
-                    .var("RUSTC_COMPONENTS", self.components())
-                    .var("RUSTC_STD_TARGETS", Vec::from_iter(targets).join(","))
-            },
-        );
-        planner.add_once(node)
+        let targets = self.build.std_targets.iter().map(|target| &**target);
+        let targets = std::collections::BTreeSet::from_iter(targets.filter(|it| *it != host));
+        let check = planner.target.spec.build.check.as_ref();
+        let check = check.filter(|_| compilation.is_checked);
+        // Users' programs link it, so it gets none of the stage's flags.
+        let plain = Compilation {
+            name: compilation.name,
+            variables: compilation.variables.clone(),
+            ..Compilation::default()
+        };
+        let (part, script) = ((&plain, "library"), include_str!("steps/library.sh"));
+        let node = self.part(planner, shared, part, &plain.flags, script, |command| {
+            let command = check
+                .iter()
+                .fold(command, |it, check| it.file("check.sh", *check));
+            command
+                .file("parts.sh", include_str!("steps/parts.sh"))
+                .var("RUSTC_STD_TARGETS", Vec::from_iter(targets).join(","))
+        });
+        let node = mount(node, "PARTS", compiler.output("parts"));
+        let node = mount(node, "COMPILER", compiler.output("out"));
+        planner.add(node).output("out")
     }
 }

@@ -1,9 +1,10 @@
-//! What a rustc tree needs to build offline: its crates, and the stage 0 that it pins.
+//! What a rustc tree needs to build offline: its crates, the stage 0 that it pins, and LLVM's headers.
 
 use std::collections::HashMap;
 
 use crate::error::{Context, Error, Result};
-use crate::fetch::{Fetcher, archive, crates};
+use crate::fetch::rustup::llvm_major;
+use crate::fetch::{Fetcher, archive, conda, crates};
 use crate::recipe::{Component, RustcBuild, Triple};
 use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
 use crate::threads::side_by_side;
@@ -29,6 +30,69 @@ pub fn crates(store: &Store, source: TreeId, build: &RustcBuild) -> Result<TreeI
             .help("run `git submodule update --init src/tools/cargo` in it, or leave `cargo` out of `build.rustc.components`"));
     }
     crates::vendor(store, source, &locks)
+}
+
+/// The source of jemalloc among the crates under `vendor` of these trees. Distributions cut it out.
+pub fn jemalloc(store: &Store, trees: [TreeId; 2]) -> Result<Option<TreeId>> {
+    let mut found = None;
+    for tree in trees {
+        let Some(vendor) = store.subtree(tree, "vendor")? else {
+            continue;
+        };
+        let crates = store.directory(vendor)?;
+        for name in crates.keys() {
+            if name.starts_with("tikv-jemalloc-sys")
+                && store
+                    .lookup(vendor, &format!("{name}/jemalloc/src"))?
+                    .is_some()
+            {
+                found = store.subtree(vendor, name)?;
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// What a compiler is built against to use the libLLVM of `library`, if the image has Debian's headers
+/// for other versions only: conda-forge's headers and `llvm-config`, which lead to that library.
+pub fn headers(fetcher: &Fetcher, library: TreeId, image: TreeId) -> Result<Option<TreeId>> {
+    let store = fetcher.store;
+    let (Some(major), Some(include)) = (
+        llvm_major(store, library)?,
+        store.subtree(image, "usr/include")?,
+    ) else {
+        return Ok(None);
+    };
+    let names = store.directory(include)?;
+    let majors = Vec::from_iter(names.keys().filter_map(|it| it.strip_prefix("llvm-c-")));
+    if majors.is_empty() || majors.contains(&&*major.to_string()) {
+        return Ok(None);
+    }
+    let spec = format!("llvmdev={major}")
+        .try_into()
+        .map_err(Error::failed)?;
+    let found = conda::environment(fetcher, "toolchain", &spec, "/builder/llvm");
+    let found = found.context(|| format!("the image has no headers of LLVM {major}"))?;
+    let mut all = TreeBuilder::from_tree(store, found.tree);
+    // The large one: its neighbours are links and linker scripts.
+    let files = store.files(store.subtree(library, "lib")?.unwrap_or(library))?;
+    let own = files
+        .into_iter()
+        .filter(|(name, _)| name.starts_with("libLLVM"));
+    if let Some((name, _)) = own.max_by_key(|(_, digest)| digest.size)
+        && let Some(file) = store.lookup(library, &format!("lib/{name}"))?
+    {
+        all.insert(
+            &format!("lib/libLLVM-{major}.so"),
+            Entry::Link(name.clone()),
+        )?;
+        all.insert(&format!("lib/{name}"), file)?;
+    }
+    all.insert(
+        "bin/FileCheck",
+        Entry::Link("../libexec/llvm/FileCheck".to_owned()),
+    )?;
+    all.finish().map(Some)
 }
 
 /// The components that `src/stage0` pins, unpacked into one folder each.

@@ -1,13 +1,13 @@
 //! Refuses, while planning, parts that bootstrap or the linker would refuse hours later: a stage 0 of
-//! another version, an LLVM that the image has no headers for, and targets that the tree does not know.
+//! another version, an LLVM that the image cannot instrument, and targets that the tree does not know.
 
 use regex::Regex;
 
 use crate::error::{Result, suggest};
-use crate::fetch::rustup::llvm_major;
+use crate::fetch::rustup::release_of;
 use crate::plan::Materials;
 use crate::recipe::{Llvm, RustcBuild, Stage0, Target};
-use crate::store::{Entry, Store, TreeId};
+use crate::store::{Store, TreeId};
 
 pub fn check(
     build: &RustcBuild,
@@ -25,60 +25,40 @@ pub fn check(
         Stage0::Pinned => None,
     };
     if let Some(stage0) = stage0
-        && let Some(release) = release(store, stage0, target)?
+        && let Some(release) = release_of(store, stage0, target.triple)?
     {
         RustcBuild::check_stage0(target, &release)?;
     }
 
-    let llvm = match &build.llvm {
-        Llvm::Input(name) => input(name),
-        Llvm::Image | Llvm::Tree => None,
-    };
-    if let Some((llvm, image)) = llvm.zip(materials.rootfs.tree)
-        && let Some(major) = llvm_major(store, llvm)?
-        && let Some(headers) = debians_headers(store, image)?
-        && !headers.contains(&major.to_string())
-    {
-        let message = format!(
-            "this is LLVM {major}, and the compiler is built with the image's headers, of LLVM {}",
-            headers.join(" and ")
-        );
-        return Err(target
-            .error(&["build", "rustc", "llvm"], message)
-            .help(format!(
-                "set `llvm` to `tree` or `image`, or use an image with `llvm-{major}-dev`"
-            )));
+    if build.llvm == Llvm::Tree && target.spec.optimize.pgo {
+        check_own_llvm(target, materials, store)?;
     }
     check_std_targets(build, target, store, materials.source)
 }
 
-/// A compiler writes its version into every library, so one of the toolchain's own tells it.
-fn release(store: &Store, toolchain: TreeId, target: &Target) -> Result<Option<String>> {
-    let path = format!("lib/rustlib/{}/lib", target.triple);
-    let Some((_, Entry::Dir(libraries))) = store.resolve(toolchain, &path)? else {
-        return Ok(None);
+/// The image's clang instruments the tree's LLVM, which in turn instruments the Rust half, and one
+/// tool must read the profiles of both.
+fn check_own_llvm(target: &Target, materials: &Materials, store: &Store) -> Result<()> {
+    let file = "src/llvm-project/cmake/Modules/LLVMVersion.cmake";
+    let text = store.read_text(materials.source, file)?.unwrap_or_default();
+    let major = Regex::new(r"set\(LLVM_VERSION_MAJOR ([0-9]+)\)")?.captures(&text);
+    let Some((major, image)) = major.zip(materials.rootfs.tree) else {
+        return Ok(());
     };
-    let stamp = regex::bytes::Regex::new(r"rustc (1\.[0-9]+\.[0-9]+)")?;
-    for (name, digest) in store.files(libraries)? {
-        if name.starts_with("libpanic_abort-")
-            && let Some(found) = stamp.captures(&store.bytes(digest)?)
+    let major = &major[1];
+    match store.resolve(image, "usr/bin/llvm-profdata")? {
+        Some((path, _))
+            if path.contains("/llvm-") && !path.contains(&format!("/llvm-{major}/")) =>
         {
-            return Ok(Some(String::from_utf8(found[1].to_vec())?));
+            let message = format!(
+                "the tree has LLVM {major}, and PGO of it needs a clang of that version, which the image lacks"
+            );
+            Err(target.error(&["build", "rustc", "llvm"], message).help(format!(
+                "use an image with clang {major} and its llvm-profdata, or name the official release as `llvm`"
+            )))
         }
+        _ => Ok(()),
     }
-    Ok(None)
-}
-
-/// The major versions of LLVM whose headers the image has from Debian's packages, if any.
-fn debians_headers(store: &Store, image: TreeId) -> Result<Option<Vec<String>>> {
-    let Some(include) = store.subtree(image, "usr/include")? else {
-        return Ok(None);
-    };
-    let names = store.directory(include)?;
-    let majors = (names.keys())
-        .filter_map(|name| name.strip_prefix("llvm-c-"))
-        .map(str::to_owned);
-    Ok(Some(Vec::from_iter(majors)).filter(|majors| !majors.is_empty()))
 }
 
 fn check_std_targets(

@@ -1,17 +1,19 @@
 //! `build.rustc`: a Rust toolchain, by the tree's own bootstrap. One compiler of the tree's version
-//! builds every stage, so a stage costs one compiler, and the library and the tools are built once.
+//! builds every stage, so a stage costs one compiler and its tools.
 //!
 //! ```text
-//! bootstrap ─▶ stage0 ─┬▶ toolchain ─────────────┬▶ STAGE
-//!                      └▶ STAGE-compiler ────────┘
+//! bootstrap ─▶ stage0 ─▶ STAGE-compiler ─┬▶ STAGE-library ─────────────────┬▶ STAGE
+//!                                        └▶ STAGE-interface ─▶ STAGE-TOOL ─┘
 //! ```
 
 mod compiler;
 mod config;
 mod fetch;
+mod files;
 mod fit;
 #[cfg(test)]
 mod tests;
+mod tools;
 
 use config::Config;
 
@@ -42,12 +44,16 @@ pub struct Rustc {
     /// Stage 0, unless it is the image's compiler.
     given: Option<TreeId>,
     suites: Vec<String>,
+    /// LLVM's headers, unless they are the image's or the tree's.
+    headers: Option<TreeId>,
+    /// The source of jemalloc, if the tree's crates have it.
+    jemalloc: Option<TreeId>,
 }
 
 /// The nodes that all stages share.
 struct Shared {
     bootstrap: Input,
-    /// The tree's own LLVM, without a profile.
+    /// What compilers are built against in place of the image's LLVM, such as the tree's without a profile.
     llvm: Option<Input>,
     stage0: Input,
 }
@@ -100,17 +106,34 @@ impl Rustc {
                 format_args!("the source has no {absent}"),
             ));
         }
+        if let Some(absent) = build.skip.keys().find(|test| !has(test).unwrap_or(false)) {
+            return Err(target.error(
+                &["build", "rustc", "skip", absent],
+                format_args!("the source has no {absent}"),
+            ));
+        }
         let given = match &build.stage0 {
             Stage0::Image => None,
             Stage0::Pinned => Some(fetch::pinned_stage0(fetcher, source, target.triple)?),
             Stage0::Input(name) => materials.inputs.get(name).copied(),
         };
+        let library = match &build.llvm {
+            Llvm::Input(name) => materials.inputs.get(name),
+            Llvm::Image | Llvm::Tree => None,
+        };
+        let headers = match library.zip(materials.rootfs.tree) {
+            Some((&library, image)) => fetch::headers(fetcher, library, image)?,
+            None => None,
+        };
+        let crates = fetch::crates(store, source, build)?;
         Ok(Self {
             build: build.clone(),
             config: Config::new(build, store, source, target.triple.system)?,
             suites,
             given,
-            crates: fetch::crates(store, source, build)?,
+            headers,
+            jemalloc: fetch::jemalloc(store, [source, crates])?,
+            crates,
         })
     }
 
@@ -131,7 +154,7 @@ impl Rustc {
             .file("pruned_crates.py", include_str!("steps/pruned_crates.py"))
             .var("SCRIPTS", step::path(step::SCRIPTS))
             .var("BOOTSTRAP_TOML", self.config.unstamped());
-        // The tree's suites need the library and the tools too, so one step alone runs them.
+        // `build.check` needs the library, so that step alone runs it.
         command.files.remove("check.sh");
         let node = Node {
             name: name.to_owned(),
@@ -155,7 +178,8 @@ impl Rustc {
         }
         let bootstrap = planner.add_once(node).output("out");
         let llvm = (self.build.llvm == Llvm::Tree)
-            .then(|| self.llvm(planner, &Compilation::baseline(), &bootstrap));
+            .then(|| self.llvm(planner, &Compilation::baseline(), &bootstrap))
+            .or(self.headers.map(Input::Tree));
         let node = self.in_tree(
             planner,
             "stage0",
@@ -208,11 +232,22 @@ impl BuildSystem for Rustc {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled> {
         let is_linux = planner.target.triple.system == System::Linux;
         let shared = self.shared(planner);
-        let toolchain = self.toolchain(planner, &shared);
-        let compiler = match compilation.flags == Flags::default() {
-            true => toolchain,
-            false => self.compiler_alone(planner, compilation, &shared),
-        };
+        let compiler = self.compiler(planner, &shared, compilation);
+        let interface = Self::interface(planner, compilation.name, compiler);
+        let mut parts = vec![("compiler", compiler.output("out"))];
+        for tool in self.tools() {
+            let built = self.tool(planner, &shared, compilation, tool, (compiler, &interface));
+            parts.push((tool.program.name, built));
+        }
+        let library = self.library(planner, &shared, compilation, compiler);
+        parts.extend([
+            ("library", library),
+            ("files", self.files(planner, &shared)),
+        ]);
+        // The counts do not depend on it, so another allocator costs no training.
+        if !compilation.counts_only {
+            parts.extend(self.allocator(planner).map(|it| ("allocator", it)));
+        }
         // A shared library is chosen when the parts are put together, and costs no compiler.
         let llvm = match &self.build.llvm {
             Llvm::Image => None,
@@ -225,20 +260,17 @@ impl BuildSystem for Rustc {
             .command(include_str!("steps/assemble.sh"))
             .var("RUSTC_COMPONENTS", self.components())
             .output("OUT", "out");
-        let node = mount(
-            planner.step(compilation.name, command),
-            "TOOLCHAIN",
-            toolchain.output("out"),
-        );
-        let node = llvm.into_iter().fold(
-            mount(node, "COMPILER", compiler.output("out")),
-            |node, llvm| mount(node, "LLVM", llvm),
-        );
+        let node = planner.step(compilation.name, command);
+        let node = (parts.into_iter()).fold(node, |node, (name, part)| {
+            node.input(&format!("parts/{name}"), part)
+        });
+        let node = (llvm.into_iter()).fold(node, |node, llvm| mount(node, "LLVM", llvm));
         let node = planner.add(node.load(Load::Light));
         Ok(Compiled {
             installed: node.output("out"),
             records: compiler::proves_use(planner, compilation).then(|| compiler.output("records")),
             profiled: (self.build.llvm != Llvm::Tree).then(|| compiler.output("out/lib")),
+            programs: self.tools().map(|tool| tool.program).collect(),
             ..Compiled::by(compiler, compilation)
         })
     }
@@ -255,7 +287,12 @@ impl BuildSystem for Rustc {
             &Compilation::baseline(),
             &Flags::default(),
             script,
-            |command| command.var("SUITES", self.suites.join("\n")),
+            |command| {
+                let skipped = self.build.skip.keys().map(ToString::to_string);
+                command
+                    .var("SUITES", self.suites.join("\n"))
+                    .var("SKIPPED", Vec::from_iter(skipped).join("\n"))
+            },
         );
         let node = mount(
             mount(node, "GIVEN", shared.bootstrap),
@@ -266,6 +303,10 @@ impl BuildSystem for Rustc {
             .llvm
             .into_iter()
             .fold(node, |node, llvm| mount(node, "LLVM", llvm));
+        let node = node.hint(
+            r"^Some tests failed|^test result: FAILED",
+            "`build.rustc.skip` leaves out a test that cannot pass here: `{tests/ui/NAME.rs: the reason}`",
+        );
         // It installs nothing.
         Some(planner.add(Node {
             guard: None,

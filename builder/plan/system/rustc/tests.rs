@@ -124,8 +124,6 @@ fn describe(graph: &Graph) -> String {
     for name in [
         "RUSTFLAGS",
         "RUSTC_LTO",
-        "RUSTC_ALLOCATOR",
-        "RUSTC_MALLOC_CONF",
         "RUSTC_LINKER",
         "BOOTSTRAP_TOML",
     ] {
@@ -177,13 +175,18 @@ fn offload_brings_openmp_and_the_trees_llvm_with_its_own_stages() {
 }
 
 #[test]
-fn another_libllvm_or_other_components_build_no_profiled_compiler() {
+fn another_libllvm_allocator_or_target_and_other_components_build_no_compiler() {
     let usual = graph(LINUX, &[], &[]).unwrap();
     let with = |set| changed(&usual, &graph(LINUX, &[set], &[]).unwrap());
     assert_eq!(with("build.rustc.llvm=image"), ["instrument", "optimize"]);
     assert_eq!(
         with("build.rustc.components=[cargo]"),
-        ["toolchain", "instrument", "optimize"]
+        ["files", "instrument", "optimize"]
+    );
+    assert_eq!(with("build.rustc.huge-pages=false"), ["jemalloc"]);
+    assert_eq!(
+        with("build.rustc.std-targets=[wasm32-wasip1]"),
+        ["instrument-library", "optimize-library"]
     );
     assert!(with("build.rustc.components=[rust-src, rustfmt, clippy, cargo]").is_empty());
 }
@@ -200,13 +203,17 @@ fn an_input_can_be_stage_0() {
 }
 
 #[test]
-fn only_the_instrumented_compiler_goes_without_lto() {
+fn only_the_instrumented_programs_go_without_lto() {
     let graph = graph(LINUX, &[], &[]).unwrap();
-    let steps = ["toolchain", "instrument-compiler", "optimize-compiler"];
-    assert_eq!(
-        steps.map(|step| variable(&graph, step, "RUSTC_LTO")),
-        ["thin", "off", "thin"]
-    );
+    for part in ["compiler", "cargo", "clippy", "rustdoc"] {
+        let of = |stage, name| variable(&graph, &format!("{stage}-{part}"), name);
+        assert_eq!(of("instrument", "RUSTC_LTO"), "off");
+        assert_eq!(of("optimize", "RUSTC_LTO"), "thin");
+        assert!(of("instrument", "RUSTFLAGS").contains("-Cprofile-generate"));
+        assert!(of("optimize", "RUSTFLAGS").contains("-Cprofile-use"));
+    }
+    assert_eq!(variable(&graph, "instrument-library", "RUSTFLAGS"), "");
+    assert_eq!(variable(&graph, "optimize-library", "RUSTFLAGS"), "");
 }
 
 #[test]
@@ -230,9 +237,20 @@ fn a_workspace_is_compiled_on_all_cores() {
 }
 
 #[test]
-fn huge_pages_can_be_declined() {
-    let graph = graph(LINUX, &["build.rustc.huge-pages=false"], &[]).unwrap();
-    assert_eq!(variable(&graph, "toolchain", "RUSTC_MALLOC_CONF"), "");
+fn skipped_tests_exist_and_have_reasons() {
+    let with = |skip| {
+        let set = format!("build.rustc.skip={skip}");
+        graph(LINUX, &[&set], &[("tests/ui/a.rs", "")])
+    };
+    let graph = with("{tests/ui/a.rs: needs a network}").unwrap();
+    assert_eq!(variable(&graph, "suites", "SKIPPED"), "tests/ui/a.rs");
+    for (skip, cause) in [
+        ("{tests/ui/b.rs: gone}", "the source has no tests/ui/b.rs"),
+        ("{tests/ui/a.rs: ' '}", "with no reason"),
+    ] {
+        let error = with(skip).err().unwrap();
+        assert!(error.message.contains(cause), "{error}");
+    }
 }
 
 #[test]
@@ -244,12 +262,12 @@ fn the_version_string_follows_the_source_and_not_the_host() {
                 .unwrap();
         config["build"]["description"].as_str().unwrap().to_owned()
     };
-    let first = description(LINUX, &[], "toolchain");
+    let first = description(LINUX, &[], "optimize-library");
     // The standard library is refused by a compiler with any other version string.
     assert_eq!(description(LINUX, &[], "optimize-compiler"), first);
-    assert_eq!(description(MAC, &[], "toolchain"), first);
+    assert_eq!(description(MAC, &[], "optimize-library"), first);
     assert_ne!(
-        description(LINUX, &[("compiler/patched.rs", "")], "toolchain"),
+        description(LINUX, &[("compiler/patched.rs", "")], "optimize-library"),
         first
     );
 }
@@ -258,7 +276,7 @@ fn the_version_string_follows_the_source_and_not_the_host() {
 fn a_nightlys_version_string_has_one_word_in_brackets() {
     let words = |set: &[_], channel| {
         let graph = graph(LINUX, set, &[("src/ci/channel", channel)]).unwrap();
-        let config = variable(&graph, "toolchain", "BOOTSTRAP_TOML");
+        let config = variable(&graph, "optimize-library", "BOOTSTRAP_TOML");
         let config: toml::Table = config.parse().unwrap();
         let description = config["build"]["description"].as_str().unwrap();
         description.split(' ').count()
@@ -300,8 +318,8 @@ fn the_recipe_overrides_the_trees_file_which_overrides_the_defaults() {
         &[("bootstrap.toml", own)],
     )
     .unwrap();
-    assert_eq!(variable(&graph, "toolchain", "RUSTC_LTO"), "fat");
-    let config = variable(&graph, "toolchain", "BOOTSTRAP_TOML");
+    assert_eq!(variable(&graph, "optimize-compiler", "RUSTC_LTO"), "fat");
+    let config = variable(&graph, "optimize-library", "BOOTSTRAP_TOML");
     assert!(
         config.contains("codegen-units = 4")
             && !config.contains("/home/me")

@@ -7,11 +7,14 @@ is_named='
   FILENAME == ARGV[1] { named[$0]; next }
   function is_named(name) { sub(/.*[;:]/, "", name); return name in named }'
 
-llvm-profdata merge --text "$BUILDER_ROOT/profile/merged.profdata" --output=- | awk "$is_named"'
-  !inside && /^[:#]/ { print; next }
-  !inside && $0 != "" { inside = 1; if (is_named($0)) $0 = $0 "-excluded" }
-  { print }
-  $0 == "" { inside = 0 }' "$names" - >"$TMPDIR/kept.proftext"
-llvm-profdata merge "$TMPDIR/kept.proftext" --output="$OUT/merged.profdata"
+(cd "$BUILDER_ROOT/profile" && find . -name merged.profdata) | while IFS= read -r file; do
+  mkdir -p "$OUT/${file%/*}"
+  llvm-profdata merge --text "$BUILDER_ROOT/profile/$file" --output=- | awk "$is_named"'
+    !inside && /^[:#]/ { print; next }
+    !inside && $0 != "" { inside = 1; if (is_named($0)) $0 = $0 "-excluded" }
+    { print }
+    $0 == "" { inside = 0 }' "$names" - >"$TMPDIR/kept.proftext"
+  llvm-profdata merge "$TMPDIR/kept.proftext" --output="$OUT/$file"
+done
 awk -F '\t' -v OFS='\t' "$is_named"'
   { if (is_named($4)) $3 = 0; print }' "$names" "$BUILDER_ROOT/profile/functions.tsv" >"$OUT/functions.tsv"

@@ -31,6 +31,24 @@ total() {
 factors | while read -r entry factor; do
   profiles "$BUILDER_ROOT/raw/$entry" | sed "s/^/$factor,/"
 done >"$TMPDIR/files"
+
+# Each line of `programs` is the folder of a program that has its own profile, and part of the name of its `main`.
+if [ -f "$BUILDER_ROOT/step/programs" ]; then
+  mv "$TMPDIR/files" "$TMPDIR/all"
+  while IFS= read -r line; do
+    file=${line#*,} mains='' list=$TMPDIR/files
+    [[ $file != *.profraw ]] || mains=$(llvm-profdata show --function=4main "$file")
+    while read -r folder main; do
+      [[ $mains == *[!0-9]"$main"* || $file == */"$folder"/merged.profdata ]] || continue
+      mkdir -p "$OUT/$folder"
+      list=$TMPDIR/${folder##*/}.files
+    done <"$BUILDER_ROOT/step/programs"
+    echo "$line" >>"$list"
+  done <"$TMPDIR/all"
+  for folder in "$OUT"/*/*/; do
+    [ ! -d "$folder" ] || llvm-profdata merge --input-files="$TMPDIR/$(basename "$folder").files" --output="$folder/merged.profdata"
+  done
+fi
 if [ ! -s "$TMPDIR/files" ]; then
   [ -z "${MAY_BE_EMPTY:-}" ] || exit 0
   echo "error: the inputs that train's 'profiles' name hold no .profraw or .profdata file" >&2

@@ -7,6 +7,7 @@ use super::{Applied, Compilation, Family, Flags, Planner, Toolchain, Training};
 use crate::error::Result;
 use crate::exec::{Context, Input};
 use crate::inspect::Code;
+use crate::plan::compilation::Program;
 use crate::plan::cross::runtime;
 use crate::recipe::{System, Target};
 use crate::step::{self, Command};
@@ -58,6 +59,15 @@ impl Family for Llvm {
         let mut command = with_profdata(toolchain, planner.command(include_str!("merge.sh")));
         if training.may_be_empty {
             command = command.var("MAY_BE_EMPTY", "1");
+        }
+        if !training.programs.is_empty() {
+            // Both of Rust's manglings spell a path so.
+            let line = |it: &Program| {
+                let (name, length) = (it.main_crate, it.main_crate.len());
+                format!("{}/{} {length}{name}4main\n", profile::PROGRAMS, it.name)
+            };
+            let programs: String = training.programs.iter().map(line).collect();
+            command = command.file("programs", programs);
         }
         let step = |command| toolchain.step(planner, name, command);
         let node = Training::mount(&training.raw, command, step);

@@ -6,7 +6,9 @@ llvm_major() {
   "$@" 2>&1 | sed -nE 's/.*(LLVM|clang) version:? ([0-9]+).*/\2/p' | sed -n 1p
 }
 
-if [ "${COMPILER:-}" = rustc ]; then
+if [ -n "${STAGE0_LLVM:-}" ]; then
+  writer='stage 0' written=$STAGE0_LLVM
+elif [ "${COMPILER:-}" = rustc ]; then
   writer=rustc
   written=$(llvm_major "${RUSTC:-rustc}" -vV) || true
   [ -n "$written" ] || fail "PGO needs rustc, and there is none on the PATH"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Makes a toolchain that runs anywhere from its parts: the tools ($TOOLCHAIN), one stage's
-# compiler ($COMPILER) and an LLVM ($LLVM, or the image's). Then proves that they fit together.
+# Makes a toolchain that runs anywhere from one stage's parts and an LLVM ($LLVM, or the image's).
+# Then proves that they fit together.
 set -euo pipefail
 
 fail() {
@@ -9,12 +9,11 @@ fail() {
 }
 
 tools=$OUT/lib/rustlib/$TARGET/bin
-cp -R "$TOOLCHAIN/." "$OUT/"
-chmod -R u+w "$OUT"
-driver=$(cd "$COMPILER" && echo lib/librustc_driver-*)
-[ -f "$OUT/$driver" ] || fail "this stage built $driver, which the tools were not linked against"
-cp "$COMPILER/$driver" "$OUT/$driver"
-cp "$COMPILER/bin/rustc" "$OUT/bin/rustc"
+for part in "$BUILDER_ROOT"/parts/*/; do
+  cp -R "$part." "$OUT/"
+  chmod -R u+w "$OUT"
+done
+driver=$(cd "$OUT" && echo lib/librustc_driver-*)
 
 # llvm_tool NAME [INSTALLED-NAME]: from an LLVM installation, a Rust toolchain, or the image.
 llvm_tool() {
@@ -75,6 +74,12 @@ if [[ $TARGET == *-linux-* ]]; then
   [ ! -f "$private/$soname" ] || bundle "$private/$soname" .
   bundle "$OUT/$driver" private
   is_elf() { [ -f "$1" ] && [ "$(head -c 4 "$1")" = $'\x7fELF' ]; }
+  # The first library that a program loads replaces malloc in all the others.
+  if [ -f "$private/libjemalloc-rustc.so" ]; then
+    for file in "$OUT"/bin/{rustc,rustdoc,clippy-driver,cargo,rustfmt,rust-analyzer} "$tools/rust-lld"; do
+      [ ! -f "$file" ] || patchelf --add-needed libjemalloc-rustc.so "$file"
+    done
+  fi
   for file in "$OUT"/bin/* "$OUT"/libexec/* "$tools"/*; do
     is_elf "$file" || continue
     case $file in

@@ -8,13 +8,16 @@ fail() {
   exit 1
 }
 
-# The stage's flags are for the compiler's crates only, and reach them through wrapper.sh.
+# The stage's flags are for the crates of the compiler or of a tool, and reach them through wrapper.sh.
 export RUSTC_STAGE_FLAGS=${RUSTFLAGS:-} RUSTC_LTO=${RUSTC_LTO:-off}
 unset RUSTFLAGS CFLAGS CXXFLAGS LDFLAGS
 export CARGO_HOME=$SCRATCH/cargo-home CARGO_NET_OFFLINE=true RUSTC_BOOTSTRAP=1
 export BUILD=$SCRATCH/build
 mkdir -p "$CARGO_HOME" "$BUILD"
 cd "$SRC" || exit
+
+# Bootstrap insists on this file, and on every folder that it does not list. Debian removes both.
+[ -f .gitmodules ] || printf 'path = src/%s\n' llvm-project tools/{enzyme,miri,remote-test,rustc-perf} >.gitmodules
 
 # A release tarball brings its own crates.
 if [ ! -d vendor ]; then
@@ -39,11 +42,6 @@ setting() {
   printf '%s = "%s"\n' "$1" "${text//\"/\\\"}"
 }
 
-profile_runtime() {
-  find "$("$CC" -print-resource-dir)/lib/" \( -name "libclang_rt.profile-${TARGET%%-*}.a" -o -name libclang_rt.profile_osx.a \
-    -o -path "*/${TARGET%%-*}-*/libclang_rt.profile.a" \) | sort | sed -n 1p | grep .
-}
-
 # The LLVM whose headers and tools the compiler is built with: an earlier step's, or the image's.
 llvm_bin() {
   if [ -n "${LLVM:-}" ]; then
@@ -53,9 +51,21 @@ llvm_bin() {
   fi
 }
 
+# drop_absent_members SYSROOT: distributions cut tools out of the tree, and leave them in its workspace.
+drop_absent_members() {
+  local member dropped=
+  while IFS= read -r member; do
+    [ ! -f "$member/Cargo.toml" ] || continue
+    grep -vF "\"$member\"," Cargo.toml >"$TMPDIR/Cargo.toml"
+    cat "$TMPDIR/Cargo.toml" >Cargo.toml
+    dropped=yes
+  done < <(sed -nE '/^members = \[/,/^\]/ s|^ *"(src/tools/[^"*]*)",$|\1|p' Cargo.toml)
+  [ -z "$dropped" ] || RUSTC=$1/bin/rustc "$1/bin/cargo" update --quiet --workspace
+}
+
 # configure SYSROOT [LLVM-BIN]: writes the settings that hold paths. The recipe's take precedence.
 configure() {
-  local runtime
+  drop_absent_members "$1"
   {
     echo '[build]'
     setting rustc "$1/bin/rustc"
@@ -66,18 +76,16 @@ configure() {
     setting cxx "$(command -v "$CXX")"
     [ -z "${2:-}" ] || setting llvm-config "$2/llvm-config"
     [ -z "${LLVM:-}" ] || echo 'llvm-has-rust-patches = true'
-    # Without the runtime, programs built by the new compiler could use neither PGO nor coverage.
-    if [ -d src/llvm-project/compiler-rt/lib/profile ]; then
-      echo 'profiler = true'
-    elif runtime=$(profile_runtime); then
-      setting profiler "$runtime"
-    fi
   } >"$SCRATCH/paths.toml"
   printf 'include = ["paths.toml"]\n%s\n' "$BOOTSTRAP_TOML" >"$SCRATCH/bootstrap.toml"
 }
 
+# Stage 0 works faster with jemalloc on huge pages, and a distribution's has neither.
+RUSTC_STAGE0_ALLOCATOR=$("$CC" -print-file-name=libjemalloc.so)
+[ ! -f "$RUSTC_STAGE0_ALLOCATOR" ] || export RUSTC_STAGE0_ALLOCATOR
+
 x() {
   # LLVM releases are built without RTTI, so the driver must not refer to any.
   CXXFLAGS=-fno-rtti RUSTC_WRAPPER=$SCRIPTS/wrapper.sh "${STAGE0:-$GIVEN}/bootstrap/bootstrap" "$@" \
-    --src "$SRC" --config "$SCRATCH/bootstrap.toml" --build-dir "$BUILD" --jobs "$JOBS"
+    --src "$SRC" --config "$SCRATCH/bootstrap.toml" --build-dir "$BUILD" --jobs "$JOBS" ${KEEP_COMPILER:+--keep-stage 0}
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Stands between bootstrap and rustc, adding to stage 1 what bootstrap only gives stage 2.
-# Cargo never sees these flags, so file and symbol names are the same in every stage.
+# Stands between bootstrap and rustc, adding to the crates under $RUSTC_STAGED what bootstrap
+# only gives stage 2. Cargo never sees these flags, so file and symbol names are the same in every stage.
 set -eu
 
 crate='' kind=bin out='' target='' previous=''
@@ -16,13 +16,14 @@ done
 # Build scripts and procedural macros have no --target, and are not shipped.
 [ -n "$target" ] || exec "$@"
 
-# A distribution's compiler has the C library's allocator, which is slower.
 if [ -n "${RUSTC_STAGE0_ALLOCATOR:-}" ]; then
-  export LD_PRELOAD=$RUSTC_STAGE0_ALLOCATOR MALLOC_CONF=$RUSTC_MALLOC_CONF
+  export LD_PRELOAD=$RUSTC_STAGE0_ALLOCATOR MALLOC_CONF=thp:always
 fi
 
 flags=()
-if [[ $out == "$BUILD"/*/stage1-rustc/* ]]; then
+if [[ $out == "$BUILD"/*/"${RUSTC_STAGED:-none}"/* ]]; then
+  # Programs get their allocator from patchelf, after which BOLT could not read them.
+  [ "$kind" != bin ] || RUSTC_STAGE_FLAGS=${RUSTC_STAGE_FLAGS//-Clink-arg=-Wl,--emit-relocs/}
   read -r -a flags <<<"$RUSTC_STAGE_FLAGS"
   case $RUSTC_LTO,$kind,$crate in
     # These stay outside the driver, and tools link them without LTO.
@@ -33,13 +34,7 @@ if [[ $out == "$BUILD"/*/stage1-rustc/* ]]; then
   esac
 fi
 
-if [[ $target == *-linux-* ]]; then
-  case $crate,$kind in
-    rustc_driver,dylib) flags+=("-Clink-arg=-Wl,-rpath,\$ORIGIN/private") ;;
-    # The programs that load the driver. What they define replaces malloc in all their libraries.
-    rustc_main,bin | rustdoc_tool_binary,bin | clippy_driver,bin)
-      for argument in ${RUSTC_ALLOCATOR_LINK:-}; do flags+=("-Clink-arg=$argument"); done
-      ;;
-  esac
+if [[ $target,$crate,$kind == *-linux-*,rustc_driver,dylib ]]; then
+  flags+=("-Clink-arg=-Wl,-rpath,\$ORIGIN/private")
 fi
 exec "$@" ${flags[@]+"${flags[@]}"}
