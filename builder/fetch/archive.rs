@@ -44,12 +44,19 @@ pub fn unpack(store: &Store, archive: Digest) -> Result<Option<TreeId>> {
     content(store, archive)?.map(Content::whole).transpose()
 }
 
+pub(super) fn is_zip(mut file: impl Read) -> Result<bool> {
+    Ok(matches!(
+        &head(&mut file, 4)?[..],
+        b"PK\x03\x04" | b"PK\x05\x06"
+    ))
+}
+
 /// As `unpack`, for a caller that may not need the unusable members.
 pub(super) fn content(store: &Store, archive: Digest) -> Result<Option<Content>> {
     remembered(store, &archive, || {
         let path = store.path(archive)?;
         let open = || File::open(&path).at(&path);
-        if matches!(&head(&mut open()?, 4)?[..], b"PK\x03\x04" | b"PK\x05\x06") {
+        if is_zip(open()?)? {
             return read_zip(store, open()?).map(Some);
         }
         let start = head(&mut decompress(open()?)?, BLOCK).context(|| "the file is damaged")?;

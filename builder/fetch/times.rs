@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::{Fetcher, archive, conda};
 use crate::error::Result;
 use crate::recipe::Origin;
+use crate::store::Sha256;
 
 /// Modification times since 1970, by path.
 pub type Times = BTreeMap<String, Duration>;
@@ -24,6 +25,16 @@ pub fn in_tar(tarball: impl Read) -> Result<Times> {
         );
     }
     Ok(times)
+}
+
+/// The hashes of the downloads that `in_package` reads.
+pub fn downloads(fetcher: &Fetcher<'_>, name: &str, origin: &Origin) -> Result<Vec<Sha256>> {
+    let pin = match origin {
+        Origin::Conda(spec) => conda::pinned(fetcher, name, spec)?,
+        Origin::Deb { .. } => fetcher.debian.pin_of(name, origin)?,
+        _ => return Ok(Vec::new()),
+    };
+    Ok(pin.files.into_values().collect())
 }
 
 /// As a package manager installs the source called `name` in the lock. Empty unless it is a package.

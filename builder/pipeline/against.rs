@@ -69,10 +69,13 @@ pub(super) fn input(
             let directory = recipe.folder.join(path).join(subdir);
             prefix(store, tree, times_on_disk(store, tree, &directory)?)
         }
-        (origin, _) => store.quick_memo(&("installed package", 1, tree, subdir), || {
-            let all = times::in_package(fetcher, name, origin)?;
-            prefix(store, tree, inside(&all, subdir))
-        }),
+        (origin, _) => {
+            let downloads = times::downloads(fetcher, name, origin)?;
+            store.quick_memo(&("installed package", 2, downloads, tree, subdir), || {
+                let all = times::in_package(fetcher, name, origin)?;
+                prefix(store, tree, inside(&all, subdir))
+            })
+        }
     }
     .map(Some)
 }

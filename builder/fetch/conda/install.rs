@@ -64,11 +64,11 @@ enum Noarch {
 
 /// A package is a `.tar.bz2`, or a `.conda`, which is a zip file of two tarballs.
 fn tarballs(store: &Store, download: Digest) -> Result<Vec<Digest>> {
-    let tree = archive::unpack(store, download)?;
-    let tree = tree.ok_or_else(|| Error::failed("it is no archive"))?;
-    if store.subtree(tree, "info")?.is_some() {
+    if !archive::is_zip(std::fs::File::open(store.path(download)?)?)? {
         return Ok(vec![download]);
     }
+    let tree = archive::unpack(store, download)?;
+    let tree = tree.ok_or_else(|| Error::failed("it is no archive"))?;
     let files = store.files(tree)?.into_iter();
     let inner = files.filter_map(|(name, file)| name.ends_with(".tar.zst").then_some(file));
     Ok(inner.collect())

@@ -55,7 +55,7 @@ fn channel<'a>(fetcher: &Fetcher<'a>) -> &'a str {
     (fetcher.settings.conda.channel.as_deref()).unwrap_or("conda-forge")
 }
 
-fn pinned(fetcher: &Fetcher<'_>, owner: &str, spec: &CondaSpec) -> Result<Pin> {
+pub(super) fn pinned(fetcher: &Fetcher<'_>, owner: &str, spec: &CondaSpec) -> Result<Pin> {
     let Fetcher { store, lock, .. } = *fetcher;
     let pin = lock.pin(owner, &format!("conda {spec} {PLATFORM}"), || {
         micromamba::solve(store, channel(fetcher), PLATFORM, spec)

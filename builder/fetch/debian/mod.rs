@@ -197,6 +197,11 @@ impl<'a> Debian<'a> {
         })
     }
 
+    pub(super) fn pin_of(&self, owner: &str, origin: &Origin) -> Result<Pin> {
+        let wanted = Wanted::of(origin).ok_or_else(|| Error::failed("it is not Debian's"))?;
+        self.with_pin(owner, wanted, |pin| Ok(pin.clone()))
+    }
+
     /// Of the files of a `deb` source.
     pub(super) fn times(&self, owner: &str, origin: &Origin) -> Result<Times> {
         let wanted = Wanted::of(origin).ok_or_else(|| Error::failed("it is not Debian's"))?;
