@@ -14,6 +14,7 @@ inputs:
   train: {path: cpython/train}
   bench: {path: cpython/bench}
   test: {path: cpython/test}
+  suite: {path: cpython/test, paths: [suite.sh]}
   # Trained on.
   asgiref: {<<: *program, deb: python3-asgiref}
   django: {<<: *program, deb: python3-django}
@@ -46,7 +47,7 @@ train:
   - {name: sympy, weight: 2, inputs: [train, sympy, mpmath], run: 'bash "$INPUTS/train/run.sh" algebra.py'}
   - {name: service, weight: 2, inputs: [train], run: 'bash "$INPUTS/train/run.sh" service.py'}
   # CPython's own choice of tests. It keeps the corners of the language from being built as never run.
-  - {name: suite, weight: 1, pgo-only: true, inputs: [test], run: 'bash "$INPUTS/test/suite.sh" "$SRC" --pgo'}
+  - {name: suite, weight: 1, pgo-only: true, inputs: [suite], run: 'bash "$INPUTS/suite/suite.sh" "$SRC" --pgo'}
 
 benchmark:
   - {name: html5lib, inputs: [bench, html5lib, webencodings], prepare: 'bash "$INPUTS/bench/install.sh" html5lib', run: 'bash "$INPUTS/bench/run.sh" html5lib'}
