@@ -2,16 +2,20 @@
 
 use crate::project::Project;
 
-/// Runs `script` in a step, beside copies of these files of `builder/plan`.
+/// Runs `script` beside copies of these files of `builder/plan`. It is a test entry, because only
+/// steps that run the product are told of huge pages.
 fn step(files: &[&str], script: &str) {
-    let project = Project::script(&format!("{script}\ncp nonce \"$OUT\""), "");
+    let run = serde_json::Value::from(format!("cp \"$PREFIX\"/* .\n{script}"));
+    let test = format!("test: [{{name: script, run: {run}}}]");
+    let project = Project::script(r#"cp -f ./* "$OUT""#, &test);
     let image = "image: {from: rust, packages: [libjemalloc-dev, python3]}";
     project.edit("tool.yaml", "image: llvm", image);
     for file in files {
         let top = env!("CARGO_MANIFEST_DIR");
         project.sh(&format!("cp '{top}/builder/plan/{file}' src/"));
     }
-    project.run("build tool.yaml").ok();
+    let ran = project.run("build tool.yaml").ok();
+    assert!(ran.steps("ran").contains(&"test:script"));
 }
 
 #[test]
@@ -26,7 +30,7 @@ fn a_program_with_a_profile_of_its_own_is_merged_apart() {
         done
         echo 'programs/cargo 5cargo4main' >root/step/programs
         echo 'programs/clippy 13clippy_driver4main' >>root/step/programs
-        merge() { BUILDER_ROOT=$PWD/root OUT=$PWD/$1 WEIGHTS=$'0 0\n' bash -e -o pipefail merge.sh; }
+        merge() { TMPDIR=$(mktemp -d) BUILDER_ROOT=$PWD/root OUT=$PWD/$1 WEIGHTS=$'0 0\n' bash -e -o pipefail merge.sh; }
         mains() { llvm-profdata show --all-functions "$1/merged.profdata" | grep -oE '[0-9][a-z]+4main(17h.*)?:$' | sed 's/4main.*//' | sort | xargs; }
         merge first
         [ "$(mains first)" = '5rustc 8notcargo' ] && [ "$(mains first/programs/cargo)" = 5cargo ] || exit 1
@@ -49,7 +53,7 @@ fn a_tool_links_against_an_interface_that_no_profile_changes() {
         for side in a b; do
           rm -rf raw; with counting ${side#a}; llvm-profdata merge raw -o profile
           driver $side -Cprofile-use=$PWD/profile; echo 't deps/librustc_driver-0.so' >$side/list
-          mkdir $side.out; PARTS=$PWD/$side OUT=$PWD/$side.out bash interface.sh
+          mkdir $side.out; WHOLE=$PWD/$side OUT=$PWD/$side.out bash interface.sh
         done
         if cmp a/deps/* b/deps/*; then exit 1; fi
         diff -r a.out b.out

@@ -97,7 +97,7 @@ fn plan_refuses_a_stage_0_and_an_own_llvm_of_other_versions() {
 fn the_profile_tool_and_the_headers_follow_an_llvm_that_the_image_lacks() {
     let mut project = tree(
         "image: {from: rust, bare-packages: [llvm-22-dev]}\ninputs: {old: {rust: stable}}
-build: {rustc: {llvm: old}}\ntrain: [{name: a, run: a}]\noptimize: {pgo: true}",
+build: {rustc: {llvm: old, allocator: system}}\ntrain: [{name: a, run: a}]\noptimize: {pgo: true}",
     );
     let _server = crate::toolchains::rust::serve(&mut project);
     // The image's Rust is then the older one, and the step `stage0` gets as far as bootstrap.

@@ -182,14 +182,17 @@ fn an_official_toolchain_lints_documents_and_finds_nothing_to_do() {
 #[test]
 fn rust_analyzer_finds_the_workspaces_crates_offline() {
     let project = project(&format!(
-        "test: [{{name: team, inputs: [analyzer], cargo: {{{WORK}, modes: [analyze]}}}}]"
+        "test: [{{name: team, cargo: {{{WORK}, modes: [analyze]}}}}]"
     ));
-    project.edit("tool.yaml", "inputs: {", "inputs: {analyzer: {conda: rust-analyzer}, ");
-    project.run("build tool.yaml").fails(1, "needs bin/rust-analyzer");
+    let image = "image: {from: rust, packages: [rust-web-analyzer]}";
+    project.edit("tool.yaml", "image: rust", image);
+    project
+        .run("build tool.yaml")
+        .fails(1, "needs bin/rust-analyzer");
 
-    // It counts the crates that it loads, those of the registry too.
+    // The image's own stands in, and must come upon the registry's crate.
     let script = r#"mkdir "$OUT/bin"; cp nonce "$OUT"; printf '#!/bin/sh\nexec /usr/bin/rustc "$@"\n' >"$OUT/bin/rustc"
-        printf '#!/bin/sh\n"$INPUTS/analyzer/bin/rust-analyzer" "$@" --with-deps --verbose 2>&1 | grep -q "itoa::Buffer"\n' >"$OUT/bin/rust-analyzer"
+        printf '#!/bin/sh\n/usr/bin/rust-analyzer "$@" --with-deps --verbose 2>&1 | grep -q "itoa::Buffer"\n' >"$OUT/bin/rust-analyzer"
         chmod +x "$OUT"/bin/*"#;
     let set = format!("--set=build.script={}", serde_json::Value::from(script));
     Ran::of(project.command("--json build tool.yaml").arg(set)).ok();

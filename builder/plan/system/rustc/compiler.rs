@@ -1,7 +1,7 @@
 //! The steps that build one stage's compiler, and the standard library with it.
 
 use super::{Rustc, Shared, mount};
-use crate::exec::{Input, Load, Node, NodeId};
+use crate::exec::{Input, Node, NodeId};
 use crate::plan::Planner;
 use crate::plan::compilation::{Compilation, Flags};
 use crate::recipe::{Linker, System};
@@ -101,15 +101,15 @@ impl Rustc {
         planner.add(node)
     }
 
-    /// What the stage's tools link against.
-    pub(super) fn interface(planner: &mut Planner, stage: &str, compiler: NodeId) -> Input {
+    /// The step whose output `parts` the stage's tools link against.
+    pub(super) fn interface(planner: &mut Planner, stage: &str, compiler: NodeId) -> NodeId {
         if !is_linux(planner) {
-            return compiler.output("parts");
+            return compiler;
         }
         let command = planner.command(include_str!("steps/interface.sh"));
-        let node = planner.step(format!("{stage}-interface"), command.output("OUT", "out"));
-        let node = mount(node, "PARTS", compiler.output("parts"));
-        planner.add(node.load(Load::Light)).output("out")
+        let node = planner.step(format!("{stage}-interface"), command.output("OUT", "parts"));
+        let node = mount(node, "WHOLE", compiler.output("parts"));
+        planner.add(node)
     }
 
     pub(super) fn library(

@@ -236,7 +236,7 @@ impl BuildSystem for Rustc {
         let interface = Self::interface(planner, compilation.name, compiler);
         let mut parts = vec![("compiler", compiler.output("out"))];
         for tool in self.tools() {
-            let built = self.tool(planner, &shared, compilation, tool, (compiler, &interface));
+            let built = self.tool(planner, &shared, compilation, tool, interface);
             parts.push((tool.program.name, built));
         }
         let library = self.library(planner, &shared, compilation, compiler);

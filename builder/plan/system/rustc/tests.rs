@@ -121,12 +121,7 @@ fn describe(graph: &Graph) -> String {
         )
         .unwrap();
     }
-    for name in [
-        "RUSTFLAGS",
-        "RUSTC_LTO",
-        "RUSTC_LINKER",
-        "BOOTSTRAP_TOML",
-    ] {
+    for name in ["RUSTFLAGS", "RUSTC_LTO", "RUSTC_LINKER", "BOOTSTRAP_TOML"] {
         writeln!(
             text,
             "{name}: {}",
@@ -175,13 +170,13 @@ fn offload_brings_openmp_and_the_trees_llvm_with_its_own_stages() {
 }
 
 #[test]
-fn another_libllvm_allocator_or_target_and_other_components_build_no_compiler() {
+fn another_libllvm_allocator_or_target_and_other_components_leave_the_compilers_steps() {
     let usual = graph(LINUX, &[], &[]).unwrap();
     let with = |set| changed(&usual, &graph(LINUX, &[set], &[]).unwrap());
     assert_eq!(with("build.rustc.llvm=image"), ["instrument", "optimize"]);
     assert_eq!(
         with("build.rustc.components=[cargo]"),
-        ["files", "instrument", "optimize"]
+        ["files", "instrument", "merge", "optimize"]
     );
     assert_eq!(with("build.rustc.huge-pages=false"), ["jemalloc"]);
     assert_eq!(

@@ -54,14 +54,13 @@ impl Rustc {
         (TOOLS.iter()).filter(move |tool| components.contains(&tool.component))
     }
 
-    /// `interface` is that of `compiler`.
     pub(super) fn tool(
         &self,
         planner: &mut Planner,
         shared: &Shared,
         compilation: &Compilation,
         tool: &Tool,
-        (compiler, interface): (NodeId, &Input),
+        interface: NodeId,
     ) -> Input {
         let flags = self.flags(planner, compilation);
         let mut own = Compilation {
@@ -83,9 +82,9 @@ impl Rustc {
                 .var("PROGRAMS", tool.files)
         });
         let node = match tool.links_compiler {
-            true => mount(node, "PARTS", interface.clone()),
+            true => mount(node, "PARTS", interface.output("parts")),
             // A step keeps the cores that it starts with, and the compiler needs them all.
-            false => node.after([compiler]),
+            false => node.after([interface]),
         };
         planner.add(node).output("out")
     }
