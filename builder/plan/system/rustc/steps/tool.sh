@@ -22,14 +22,20 @@ for name in LICENSE-APACHE LICENSE-MIT; do
   [ -f "src/librustdoc/html/static/$name.txt" ] || cp -p vendor/rustc-stable-hash-*/"$name" "src/librustdoc/html/static/$name.txt"
 done
 
-RUSTC_STAGED=stage1-tools x build --stage 1 "$TOOL"
+# Bootstrap builds a tool that does not link the compiler among its own helpers.
+staged=bootstrap-tools
+[ -z "${PARTS:-}" ] || staged=stage1-tools
+RUSTC_STAGED=$staged x build --stage 1 "$TOOL"
 for program in $PROGRAMS; do
   name=${program##*/}
   mkdir -p "$OUT/${program%/*}"
   cp "$BUILD/$TARGET/stage1-tools-bin/${name/#rustdoc/rustdoc_tool_binary}" "$OUT/$program"
 done
 
-if [ -n "${PROFILE:-}" ] && [[ $TARGET == *-linux-* ]]; then
-  [[ $(llvm-readelf --sections --wide "$OUT/${PROGRAMS%% *}") == *.text.hot* ]] ||
-    fail "the profile of ${PROGRAMS%% *} did not apply: train again, without --profiles"
-fi
+[[ $TARGET == *-linux-* ]] || exit 0
+program=${PROGRAMS%% *}
+sections=$(llvm-readelf --sections --wide "$OUT/$program")
+[[ $RUSTC_STAGE_FLAGS != *-Cprofile-generate* || $sections == *__llvm_prf_cnts* ]] ||
+  fail "$program is not instrumented: this tree's bootstrap does not build it in $staged"
+[[ -z ${PROFILE:-} || $sections == *.text.hot* ]] ||
+  fail "the profile of $program did not apply: train again, without --profiles"
