@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The full run of `builder build rustc`: builds, installs, uses and times the toolchain.
 
-It takes three to four hours on two cores, and 20 GB. Run it again with the same folder to go on after an
+It takes most of a day on two cores, and 30 GB. Run it again with the same folder to go on after an
 interruption; a step that was interrupted then reports only its remaining time.
 The official release comes from RUSTUP_DIST_SERVER, or else Rust's own server; `ci/rust_server.py` lays one out.
 BUILDER names the binary; without it, the release build is made and used.
@@ -83,7 +83,7 @@ class Run:
 def show_steps(title: str, result: Json, statuses: set[str]) -> float:
     print(f"\n{title}")
     # Measuring the gain is no part of making a toolchain.
-    steps = [step for step in result["steps"] if step["status"] in statuses and step["name"] != "plain" and not step["name"].startswith("compare")]
+    steps = [step for step in result["steps"] if step["status"] in statuses and not step["name"].startswith(("compare", "coverage"))]
     for step in steps:
         print(f"  {step['name']:24} {step['seconds'] / 60:6.1f} min {result['scratch'].get(step['key'], 0):6} MB of scratch")
     total: float = sum(step["seconds"] for step in steps)
@@ -117,11 +117,15 @@ def rustup(run: Run) -> None:
 
 
 def unseen(run: Run) -> None:
-    run.compare(UNSEEN, *setting("compare.plain", True))
+    run.compare(UNSEEN)
 
 
 def workspace(run: Run) -> None:
     run.compare(WORKSPACE)
+
+
+def newer_processors(run: Run) -> None:
+    run.compare(WORKSPACE | UNSEEN, *setting("build.rustc.target-cpu", "x86-64-v3"))
 
 
 def retrain(run: Run) -> None:
@@ -132,13 +136,13 @@ def retrain(run: Run) -> None:
 
 
 def main() -> None:
-    all_parts: list[Callable[[Run], object]] = [build, rustup, unseen, workspace, retrain]
+    all_parts: list[Callable[[Run], object]] = [build, rustup, unseen, workspace, retrain, newer_processors]
     parts = {part.__name__.replace("_", "-"): part for part in all_parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the store and the results")
     parser.add_argument("--part", action="append", choices=parts, help="only this part; repeatable")
     parser.add_argument("--budget", default="20m", help="the time for each comparison")
-    parser.add_argument("--modes", default="check,debug,release", help="how the crates are compiled")
+    parser.add_argument("--modes", default="check,clippy,debug,release,incremental,doc,fresh", help="how the crates are compiled")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     run = Run(options.work.resolve(), options.budget, options.modes.split(","))
