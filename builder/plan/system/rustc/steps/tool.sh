@@ -12,11 +12,8 @@ if [ -n "${PROFILE:-}" ] && [ ! -f "$PROFILE/merged.profdata" ]; then
   PROFILE=
 fi
 
-if [ ! -d debian/patches ]; then
-  # Cargo starts sooner, and on more machines, than with the image's curl and its thirty libraries.
-  export LIBCURL_NO_PKG_CONFIG=1
-  [[ $TARGET != *-linux-* ]] || export OPENSSL_STATIC=1
-fi
+# With its own curl, Cargo starts sooner than with the image's and all the libraries that it loads.
+[ -d debian/patches ] || export LIBCURL_NO_PKG_CONFIG=1
 # rustdoc embeds these, and Debian's binary package lacks them.
 for name in LICENSE-APACHE LICENSE-MIT; do
   [ -f "src/librustdoc/html/static/$name.txt" ] || cp -p vendor/rustc-stable-hash-*/"$name" "src/librustdoc/html/static/$name.txt"
