@@ -29,7 +29,7 @@ fn graph(target: &str, set: &[&str], files: &[(&str, &str)]) -> Result<Graph> {
             include_str!("../../../../recipes/rustc.yaml")
         ),
     )?;
-    let set = ["benchmark=[]"]
+    let set = ["benchmark=[]", "build.rustc.suites=null"]
         .iter()
         .chain(set)
         .map(ToString::to_string)
