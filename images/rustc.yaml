@@ -4,8 +4,10 @@ packages:
   - libjemalloc-dev
   - llvm-22-dev
   - patchelf
+  # Configures the OpenSSL that Cargo brings.
+  - perl
   - python3
-  # What Cargo links with.
+  # What Cargo links with in a tree that lacks its own copies.
   - libcurl4-openssl-dev
   - libsqlite3-dev
   - libssl-dev

@@ -38,8 +38,6 @@ build:
   rustc:
     llvm: official
     stage0: official
-    # Without this key tests/ui runs too: 21,000 tests.
-    suites: [tests/assembly-llvm, tests/codegen-llvm, tests/codegen-units, tests/incremental, tests/mir-opt, tests/pretty]
 
 train:
   - {name: workspace, cargo: {input: workspace, modes: [check, debug]}}

@@ -26,7 +26,7 @@ pub use definition::bundled_names;
 pub use export::export;
 pub use rootfs::Rootfs;
 use rootfs::SYSTEM_PATH;
-pub use rust::Rust;
+pub use rust::{Rust, TOOLCHAIN_PINS, llvm_of_image, stage0};
 pub use target::of;
 
 /// Reads an image's definitions, which start at `folder`. Nothing is downloaded.

@@ -15,13 +15,14 @@ use crate::progress;
 use crate::recipe::{
     BuildSystem, Llvm, Name, Origin, RustChannel, RustcBuild, Stage0, Target, Triple, Version,
 };
-use crate::store::{Entry, TreeBuilder, TreeId};
+use crate::store::{Entry, Store, TreeBuilder, TreeId};
 
 /// Whose pins these are in the lock.
-const OWNER: &str = "toolchain";
+pub const TOOLCHAIN_PINS: &str = "toolchain";
 const RUST: &str = "opt/builder/rust";
 const LLVM: &str = "opt/builder/llvm";
-const PROFILE_TOOL: &str = "opt/builder/profile";
+/// Beside the toolchain's `bin`, for a build that must not find that toolchain's programs.
+const PROFILE_TOOL: &str = "opt/builder/rust/profile";
 /// Components that only people use, and so no build.
 const FOR_PEOPLE: [&str; 4] = ["rust-docs", "rust-analyzer", "rust-analysis", "rls"];
 
@@ -32,6 +33,32 @@ pub struct Rust<'a> {
     pub folder: &'a Path,
     pub source: TreeId,
     pub inputs: &'a BTreeMap<Name, TreeId>,
+}
+
+/// The major version of the image's profile tool, if that is Debian's.
+pub fn llvm_of_image(store: &Store, image: TreeId) -> Result<Option<u32>> {
+    let found = store.resolve(image, "usr/bin/llvm-profdata")?;
+    Ok(found.and_then(|(path, _)| {
+        let mut folders = path.split('/');
+        folders.find_map(|folder| folder.strip_prefix("llvm-")?.parse().ok())
+    }))
+}
+
+/// The stage 0 of a rustc tree and its release, where both are known before any step has run.
+pub fn stage0(
+    store: &Store,
+    target: &Target,
+    keys: &RustcBuild,
+    inputs: &BTreeMap<Name, TreeId>,
+    image: Option<TreeId>,
+) -> Result<Option<(TreeId, String)>> {
+    let toolchain = match (&keys.stage0, image) {
+        (Stage0::Input(name), _) => inputs.get(name).copied(),
+        (Stage0::Image, Some(image)) => store.subtree(image, "usr")?,
+        _ => None,
+    };
+    let release = toolchain.map(|it| rustup::release_of(store, it, target.triple));
+    Ok(toolchain.zip(release.transpose()?.flatten()))
 }
 
 impl Rust<'_> {
@@ -72,20 +99,16 @@ impl Rust<'_> {
         let (BuildSystem::Rustc(keys), Some(image)) = (&spec.build.system, rootfs.tree) else {
             return Ok(None);
         };
-        let input = |name| self.inputs.get(name).copied();
-        let stage0 = match &keys.stage0 {
-            Stage0::Input(name) => input(name),
-            Stage0::Image => store.subtree(image, "usr")?,
-            Stage0::Pinned => None,
-        };
-        let release = stage0.map(|it| rustup::release_of(store, it, self.target.triple));
-        let release = release.transpose()?.flatten();
+        if !spec.optimize.pgo {
+            return Ok(None);
+        }
+        let stage0 = stage0(store, self.target, keys, self.inputs, Some(image))?;
         // An older stage 0 first builds the tree, and that compiler does the rest.
-        let instrumenting = match (release, &keys.llvm) {
-            (Some(release), _) if RustcBuild::is_of_tree(self.target, &release) => {
-                stage0.filter(|_| keys.stage0 != Stage0::Image)
+        let instrumenting = match (stage0, &keys.llvm) {
+            (Some((stage0, release)), _) if RustcBuild::is_of_tree(self.target, &release) => {
+                Some(stage0).filter(|_| keys.stage0 != Stage0::Image)
             }
-            (_, Llvm::Input(name)) => input(name),
+            (_, Llvm::Input(name)) => self.inputs.get(name).copied(),
             _ => None,
         };
         let Some(toolchain) = instrumenting else {
@@ -94,15 +117,7 @@ impl Rust<'_> {
         let Some(major) = self.missing_llvm(toolchain, image)? else {
             return Ok(None);
         };
-        let mut root = TreeBuilder::from_tree(store, image);
-        root.insert(RUST, Entry::Dir(toolchain))?;
-        if let Some(program) = self.profile_tool(toolchain, image, &mut root)? {
-            let link = Entry::Link(format!("../rust/bin/{program}"));
-            root.insert(&format!("{PROFILE_TOOL}/llvm-profdata"), link)?;
-        }
-        rootfs.tree = Some(root.finish()?);
-        let path = rootfs.env.entry("PATH".to_owned()).or_default();
-        path.insert_str(0, &format!("/{PROFILE_TOOL}:"));
+        self.put_on_path(toolchain, image, PROFILE_TOOL, rootfs)?;
         Ok(Some(major))
     }
 
@@ -138,7 +153,7 @@ impl Rust<'_> {
                 return Ok(None);
             }
             let stable = "stable".to_owned().try_into().map_err(Error::failed)?;
-            let release = Release::pinned(self.fetcher, OWNER, &stable, &BTreeSet::new());
+            let release = Release::pinned(self.fetcher, TOOLCHAIN_PINS, &stable, &BTreeSet::new());
             return (release.and_then(|release| self.install(&release, BTreeSet::new(), image)))
                 .map(Some)
                 .context(|| format!("the image's Rust has no library for {triple}, so the build takes the official `stable`"));
@@ -146,7 +161,7 @@ impl Rust<'_> {
         let mut listed = rustup::components(&file.components, &file.targets);
         listed.retain(|name| !FOR_PEOPLE.contains(&&**name));
         let install = || {
-            let release = Release::pinned(self.fetcher, OWNER, &file.channel, &listed)?;
+            let release = Release::pinned(self.fetcher, TOOLCHAIN_PINS, &file.channel, &listed)?;
             let (offered, missing): (_, BTreeSet<_>) =
                 listed.iter().cloned().partition(|name| release.has(name));
             for name in missing {
@@ -166,7 +181,8 @@ impl Rust<'_> {
     fn named(&self, name: &str, image: TreeId) -> Result<TreeId> {
         let Some(input) = self.target.spec.inputs.get(name).zip(self.inputs.get(name)) else {
             let channel = name.to_owned().try_into().map_err(Error::usage)?;
-            let release = Release::pinned(self.fetcher, OWNER, &channel, &BTreeSet::new())?;
+            let release =
+                Release::pinned(self.fetcher, TOOLCHAIN_PINS, &channel, &BTreeSet::new())?;
             return self.install(&release, BTreeSet::new(), image);
         };
         match input {
@@ -220,9 +236,7 @@ impl Rust<'_> {
         else {
             return Ok(None);
         };
-        let usual = store.resolve(image, "usr/bin/llvm-profdata")?;
-        let fits = usual.is_some_and(|(path, _)| path.contains(&format!("/llvm-{major}/")));
-        Ok((!fits).then_some(major))
+        Ok((llvm_of_image(store, image)? != Some(major)).then_some(major))
     }
 
     fn add(&self, toolchain: TreeId, image: TreeId, rootfs: &mut Rootfs) -> Result<()> {
@@ -230,18 +244,29 @@ impl Rust<'_> {
         if store.resolve(toolchain, "bin/rustc")?.is_none() {
             return Err(Error::usage("it has no bin/rustc"));
         }
-        let mut root = TreeBuilder::from_tree(store, image);
+        self.put_on_path(toolchain, image, &format!("{RUST}/bin"), rootfs)
+    }
+
+    /// Adds the toolchain, and puts `folder` first on `PATH` with the toolchain's profile tool in it.
+    fn put_on_path(
+        &self,
+        toolchain: TreeId,
+        image: TreeId,
+        folder: &str,
+        rootfs: &mut Rootfs,
+    ) -> Result<()> {
+        let mut root = TreeBuilder::from_tree(self.fetcher.store, image);
         root.insert(RUST, Entry::Dir(toolchain))?;
         if let Some(program) = self.profile_tool(toolchain, image, &mut root)? {
-            root.insert(&format!("{RUST}/bin/llvm-profdata"), Entry::Link(program))?;
+            root.insert(&format!("{folder}/llvm-profdata"), Entry::Link(program))?;
         }
         rootfs.tree = Some(root.finish()?);
         let path = rootfs.env.entry("PATH".to_owned()).or_default();
-        path.insert_str(0, &format!("/{RUST}/bin:"));
+        path.insert_str(0, &format!("/{folder}:"));
         Ok(())
     }
 
-    /// The path from the toolchain's `bin` to an llvm-profdata that reads its profiles, unless the
+    /// The path from the toolchain's `bin`, or from `PROFILE_TOOL`, to an llvm-profdata that reads its profiles, unless the
     /// image's does. What that needs is added to `root`.
     fn profile_tool(
         &self,
@@ -257,7 +282,8 @@ impl Rust<'_> {
             let spec = format!("llvm-tools={major}")
                 .try_into()
                 .map_err(Error::failed)?;
-            let tools = conda::environment(self.fetcher, OWNER, &spec, &format!("/{LLVM}"));
+            let tools =
+                conda::environment(self.fetcher, TOOLCHAIN_PINS, &spec, &format!("/{LLVM}"));
             let tools = tools.context(|| {
                 format!("PGO needs llvm-profdata {major}, which this Rust comes without")
             })?;

@@ -44,14 +44,16 @@ analyze() {
   rm analysis.log
 }
 
+copy_workspace() {
+  cp -R "$WORKSPACE/." workspace
+  chmod -R u+w workspace
+}
+
 # Gives a finished build. Later rounds copy the first one's, which Cargo knows by paths and file times.
 build_once() {
   local kept
   kept=$HOME/built-$(echo "$PREFIX $PWD $WORKSPACE ${*:2}" | cksum | cut -d ' ' -f 1)
-  if [ -d "$kept" ]; then
-    rm -rf workspace
-    cp -Rp "$kept"/{workspace,target} .
-  fi
+  if [ -d "$kept" ]; then cp -Rp "$kept"/{workspace,target} .; else copy_workspace; fi
   compile "$@"
   [ ! -d "$kept" ] || return 0
   mkdir -p "$kept.part"
@@ -61,13 +63,14 @@ build_once() {
 
 prepare() {
   rm -rf workspace target
-  cp -R "$WORKSPACE/." workspace
-  chmod -R u+w workspace
   case $1 in
     clippy) needs cargo-clippy ;;
     doc) needs rustdoc ;;
     analyze) needs rust-analyzer ;;
+  esac
+  case $1 in
     fresh | incremental) build_once "$@" ;;
+    *) copy_workspace ;;
   esac
   [ "$1" = incremental ] || return 0
   # The smallest real edit: one more item in each of the workspace's libraries and programs.

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """The full run of `builder build rustc`: builds, installs, uses and times the toolchain.
 
-It takes most of a day on two cores, and 30 GB. Run it again with the same folder to go on after an
+It takes hours on two cores. Run it again with the same folder to go on after an
 interruption; a step that was interrupted then reports only its remaining time.
 The official release comes from RUSTUP_DIST_SERVER, or else Rust's own server; `ci/rust_server.py` lays one out.
 BUILDER names the binary; without it, the release build is made and used.

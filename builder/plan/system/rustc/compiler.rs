@@ -1,10 +1,10 @@
 //! The steps that build one stage's compiler, and the standard library with it.
 
-use super::{Rustc, Shared, mount};
+use super::{Rustc, Shared, is_linux, mount};
 use crate::exec::{Input, Node, NodeId};
 use crate::plan::Planner;
 use crate::plan::compilation::{Compilation, Flags};
-use crate::recipe::{Linker, System};
+use crate::recipe::Linker;
 use crate::step::Command;
 
 const COMPILER: &str = include_str!("steps/compiler.sh");
@@ -12,10 +12,6 @@ const COMPILER: &str = include_str!("steps/compiler.sh");
 /// Lets the linker make calls between crates direct. In the official release, four calls in ten
 /// of the driver's hot code go through the global offset table.
 const DIRECT_CALLS: [&str; 2] = ["-Zrelax-elf-relocations=yes", "-Clink-arg=-Wl,-Bsymbolic"];
-
-fn is_linux(planner: &Planner) -> bool {
-    planner.target.triple.system == System::Linux
-}
 
 /// Whether the stage's compiler step has the output `records`, and its programs a section of hot code.
 pub(super) fn proves_use(planner: &Planner, compilation: &Compilation) -> bool {

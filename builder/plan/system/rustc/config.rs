@@ -23,6 +23,10 @@ impl Config {
             config.set("llvm.link-shared", true);
             // Brings protected visibility and identical code folding with it.
             config.set("rust.bootstrap-override-lld", true);
+            // Starting the image's OpenSSL takes a third of a build that has nothing to do. Debian's
+            // patches cut out the crates that hold the source of such libraries.
+            let is_pruned = store.subtree(source, "debian/patches")?.is_some();
+            config.set("build.cargo-native-static", !is_pruned);
         } else {
             config.set("rust.jemalloc", build.allocator == Allocator::Jemalloc);
         }

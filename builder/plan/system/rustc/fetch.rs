@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::error::{Context, Error, Result};
 use crate::fetch::rustup::llvm_major;
 use crate::fetch::{Fetcher, archive, conda, crates};
+use crate::image::TOOLCHAIN_PINS;
 use crate::recipe::{Component, RustcBuild, Triple};
 use crate::store::{Entry, Sha256, Store, TreeBuilder, TreeId};
 use crate::threads::side_by_side;
@@ -71,7 +72,7 @@ pub fn headers(fetcher: &Fetcher, library: TreeId, image: TreeId) -> Result<Opti
     let spec = format!("llvmdev={major}")
         .try_into()
         .map_err(Error::failed)?;
-    let found = conda::environment(fetcher, "toolchain", &spec, "/builder/llvm");
+    let found = conda::environment(fetcher, TOOLCHAIN_PINS, &spec, "/builder/llvm");
     let found = found.context(|| format!("the image has no headers of LLVM {major}"))?;
     let mut all = TreeBuilder::from_tree(store, found.tree);
     // The large one: its neighbours are links and linker scripts.

@@ -1,10 +1,10 @@
 //! The parts of a toolchain that are the same in every stage.
 
-use super::{Rustc, Shared, mount};
+use super::{Rustc, Shared, is_linux, mount};
 use crate::exec::{Input, Load};
 use crate::plan::Planner;
 use crate::plan::compilation::{Compilation, Flags};
-use crate::recipe::{Allocator, System};
+use crate::recipe::Allocator;
 
 impl Rustc {
     pub(super) fn components(&self) -> String {
@@ -28,8 +28,7 @@ impl Rustc {
     /// jemalloc as a shared library, which joins the programs when the parts are put together.
     /// Elsewhere than on Linux, bootstrap links it.
     pub(super) fn allocator(&self, planner: &mut Planner) -> Option<Input> {
-        let is_linux = planner.target.triple.system == System::Linux;
-        if !is_linux || self.build.allocator != Allocator::Jemalloc {
+        if !is_linux(planner) || self.build.allocator != Allocator::Jemalloc {
             return None;
         }
         let mut command = planner.command(include_str!("steps/jemalloc.sh"));

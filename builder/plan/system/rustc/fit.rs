@@ -4,9 +4,9 @@
 use regex::Regex;
 
 use crate::error::{Result, suggest};
-use crate::fetch::rustup::release_of;
+use crate::image::{llvm_of_image, stage0};
 use crate::plan::Materials;
-use crate::recipe::{Llvm, RustcBuild, Stage0, Target};
+use crate::recipe::{Llvm, RustcBuild, Target};
 use crate::store::{Store, TreeId};
 
 pub fn check(
@@ -15,18 +15,8 @@ pub fn check(
     materials: &Materials,
     store: &Store,
 ) -> Result<()> {
-    let input = |name| materials.inputs.get(name).copied();
-    let stage0 = match &build.stage0 {
-        Stage0::Input(name) => input(name),
-        Stage0::Image => match materials.rootfs.tree {
-            Some(image) => store.subtree(image, "usr")?,
-            None => None,
-        },
-        Stage0::Pinned => None,
-    };
-    if let Some(stage0) = stage0
-        && let Some(release) = release_of(store, stage0, target.triple)?
-    {
+    let image = materials.rootfs.tree;
+    if let Some((_, release)) = stage0(store, target, build, &materials.inputs, image)? {
         RustcBuild::check_stage0(target, &release)?;
     }
 
@@ -46,10 +36,8 @@ fn check_own_llvm(target: &Target, materials: &Materials, store: &Store) -> Resu
         return Ok(());
     };
     let major = &major[1];
-    match store.resolve(image, "usr/bin/llvm-profdata")? {
-        Some((path, _))
-            if path.contains("/llvm-") && !path.contains(&format!("/llvm-{major}/")) =>
-        {
+    match llvm_of_image(store, image)? {
+        Some(other) if other.to_string() != major => {
             let message = format!(
                 "the tree has LLVM {major}, and PGO of it needs a clang of that version, which the image lacks"
             );

@@ -230,7 +230,6 @@ impl Rustc {
 
 impl BuildSystem for Rustc {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled> {
-        let is_linux = planner.target.triple.system == System::Linux;
         let shared = self.shared(planner);
         let compiler = self.compiler(planner, &shared, compilation);
         let interface = Self::interface(planner, compilation.name, compiler);
@@ -252,7 +251,9 @@ impl BuildSystem for Rustc {
         let llvm = match &self.build.llvm {
             Llvm::Image => None,
             Llvm::Input(name) => planner.materials.inputs.get(name).copied().map(Input::Tree),
-            Llvm::Tree if is_linux => Some(self.llvm(planner, compilation, &shared.bootstrap)),
+            Llvm::Tree if is_linux(planner) => {
+                Some(self.llvm(planner, compilation, &shared.bootstrap))
+            }
             Llvm::Tree => shared.llvm,
         };
 
@@ -313,6 +314,10 @@ impl BuildSystem for Rustc {
             ..node
         }))
     }
+}
+
+fn is_linux(planner: &Planner) -> bool {
+    planner.target.triple.system == System::Linux
 }
 
 /// Gives a step an input, and its path in `variable`.

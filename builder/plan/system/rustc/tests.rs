@@ -29,11 +29,8 @@ fn graph(target: &str, set: &[&str], files: &[(&str, &str)]) -> Result<Graph> {
             include_str!("../../../../recipes/rustc.yaml")
         ),
     )?;
-    let set = ["benchmark=[]", "build.rustc.suites=null"]
-        .iter()
-        .chain(set)
-        .map(ToString::to_string)
-        .collect();
+    let set = ["benchmark=[]"].iter().chain(set);
+    let set = set.map(ToString::to_string).collect();
     let recipe = Recipe::load(
         &file,
         &Choices {

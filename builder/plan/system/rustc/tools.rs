@@ -19,7 +19,6 @@ pub struct Tool {
     path: &'static str,
     /// Where its programs are installed. The first is the one that does the work.
     files: &'static str,
-    links_compiler: bool,
 }
 
 const fn tool(
@@ -33,11 +32,10 @@ const fn tool(
         component,
         path,
         files,
-        links_compiler: !matches!(component, Component::Cargo),
     }
 }
 
-/// Those that take longest come first, so that the others fill the cores beside them.
+/// Those that take longest come first, so that on a machine that runs several at once the others end beside them.
 #[rustfmt::skip]
 const TOOLS: [Tool; 6] = [
     tool(("rust-analyzer", "rust_analyzer"), Component::RustAnalyzer, "src/tools/rust-analyzer", "bin/rust-analyzer"),
@@ -81,10 +79,11 @@ impl Rustc {
                 .var("TOOL", tool.path)
                 .var("PROGRAMS", tool.files)
         });
-        let node = match tool.links_compiler {
-            true => mount(node, "PARTS", interface.output("parts")),
-            // A step keeps the cores that it starts with, and the compiler needs them all.
-            false => node.after([interface]),
+        let node = match tool.component {
+            // It does not link the compiler, but a step keeps the cores that it starts with, and the
+            // compiler needs them all.
+            Component::Cargo => node.after([interface]),
+            _ => mount(node, "PARTS", interface.output("parts")),
         };
         planner.add(node).output("out")
     }

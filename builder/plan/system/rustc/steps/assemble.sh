@@ -14,6 +14,9 @@ for part in "$BUILDER_ROOT"/parts/*/; do
   chmod -R u+w "$OUT"
 done
 driver=$(cd "$OUT" && echo lib/librustc_driver-*)
+for file in "$OUT"/bin/{rustdoc,clippy-driver,rustfmt}; do
+  [ ! -f "$file" ] || grep -qaF "${driver#lib/}" "$file" || fail "this stage built $driver, which ${file#"$OUT"/} was not linked against"
+done
 
 # llvm_tool NAME [INSTALLED-NAME]: from an LLVM installation, a Rust toolchain, or the image.
 llvm_tool() {

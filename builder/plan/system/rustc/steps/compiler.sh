@@ -8,6 +8,12 @@ set -euo pipefail
 llvm=$(llvm_bin)
 configure "$STAGE0" "$llvm"
 
+if [[ $RUSTC_STAGE_FLAGS == *-Cprofile-generate* ]]; then
+  major=$("$STAGE0/bin/rustc" -vV | sed -nE 's/^LLVM version: ([0-9]+).*/\1/p')
+  [[ $(llvm-profdata --version) == *"version $major."* ]] ||
+    fail "this compiler will write the profiles of LLVM $major, which the llvm-profdata on PATH cannot read"
+fi
+
 # Bootstrap offers this only with an lld that it built itself.
 [ "$RUSTC_LINKER" != lld ] || export CFG_DEFAULT_LINKER_SELF_CONTAINED_LLD_CC=1
 

@@ -6,14 +6,15 @@ set -euo pipefail
 . "$SCRIPTS/tree.sh"
 
 wants() { [[ " $RUSTC_COMPONENTS " == *" $1 "* ]]; }
-# put FOLDER FILE...: those of the files that exist.
+# put FOLDER FILE...
 put() {
+  mkdir -p "$OUT/$1"
+  cp -RLf "${@:2}" "$OUT/$1/"
+}
+# The same for files that distributions cut out, or that only some versions have.
+put_present() {
   local file
-  for file in "${@:2}"; do
-    [ -e "$file" ] || continue
-    mkdir -p "$OUT/$1"
-    cp -RLf "$file" "$OUT/$1/"
-  done
+  for file in "${@:2}"; do [ ! -e "$file" ] || put "$1" "$file"; done
 }
 
 tools=lib/rustlib/$TARGET/bin
@@ -23,18 +24,23 @@ mkdir -p "$OUT/$tools/gcc-ld"
 for name in ld64.lld lld-link wasm-ld; do cp "$OUT/$tools/gcc-ld/ld.lld" "$OUT/$tools/gcc-ld/$name"; done
 
 put bin src/etc/rust-{gdb,gdbgui,lldb}
-put lib/rustlib/etc src/etc/{gdb_*.py,lldb_lookup.py,lldb_providers.py,lldb_commands,rust_types.py}
-put share/man/man1 src/doc/man/*.1
+put lib/rustlib/etc src/etc/{gdb_*.py,lldb_lookup.py,lldb_providers.py,rust_types.py}
+put_present lib/rustlib/etc src/etc/lldb_commands
+put_present share/man/man1 src/doc/man/*.1
 # Debian's binary package lacks the licence texts, which this crate of the Rust project's has too.
-put share/doc/rust vendor/rustc-stable-hash-*/LICENSE-{APACHE,MIT} COPYRIGHT LICENSE-{APACHE,MIT} README.md
-put share/doc/rust/licenses LICENSES/*
+for name in LICENSE-{APACHE,MIT}; do
+  [ -f "$name" ] || cp vendor/rustc-stable-hash-*/"$name" .
+done
+put share/doc/rust COPYRIGHT LICENSE-{APACHE,MIT}
+put_present share/doc/rust README.md
+put_present share/doc/rust/licenses LICENSES/*
 for tool in cargo clippy rustfmt rust-analyzer; do
-  ! wants $tool || put share/doc/$tool src/tools/$tool/{LICENSE-*,README.md}
+  ! wants $tool || put_present share/doc/$tool src/tools/$tool/{LICENSE-*,README.md}
 done
 if wants cargo; then
   etc=src/tools/cargo/src/etc
-  put share/man/man1 "$etc"/man/*.1
-  put share/zsh/site-functions "$etc/_cargo"
+  put_present share/man/man1 "$etc"/man/*.1
+  put_present share/zsh/site-functions "$etc/_cargo"
   if [ -f "$etc/cargo.bashcomp.sh" ]; then
     mkdir -p "$OUT/etc/bash_completion.d"
     cp "$etc/cargo.bashcomp.sh" "$OUT/etc/bash_completion.d/cargo"
@@ -46,18 +52,18 @@ if wants rust-src; then
   # rustup installs no links: those that lead nowhere are dropped, and the rest are followed.
   find -L library -type l -exec rm {} +
   put $source library
-  put $source/src/llvm-project src/llvm-project/libunwind
+  put_present $source/src/llvm-project src/llvm-project/libunwind
   # So that `-Zbuild-std` and rust-analyzer need no network.
   mkdir -p "$OUT/$source/library/.cargo"
   awk -F '"' '/^name = / { name = $2 } /^version = "/ { version = $2 } /^source = / { print name "-" version }' library/Cargo.lock |
-    while IFS= read -r crate; do put $source/library/vendor "vendor/$crate"; done
+    while IFS= read -r crate; do put_present $source/library/vendor "vendor/$crate"; done
   printf '[source.crates-io]\nreplace-with = "vendored-sources"\n\n[source.vendored-sources]\ndirectory = "vendor"\n' \
     >"$OUT/$source/library/.cargo/config.toml"
 fi
 
 if [ -x "${RELEASE:-}/bin/rustc" ] && [[ $("$RELEASE/bin/rustc" -V) == "rustc $(cat src/version) "* ]]; then
-  put "$tools" "$RELEASE/$tools/wasm-component-ld"
-  put "lib/rustlib/$TARGET/lib" "$RELEASE/lib/rustlib/$TARGET/lib"/librustc-*_rt.*
-  put etc "$RELEASE/etc/target-spec-json-schema.json"
-  put share/doc/rust "$RELEASE"/share/doc/rust/COPYRIGHT*.html
+  put_present "$tools" "$RELEASE/$tools/wasm-component-ld"
+  put_present "lib/rustlib/$TARGET/lib" "$RELEASE/lib/rustlib/$TARGET/lib"/librustc-*_rt.*
+  put_present etc "$RELEASE/etc/target-spec-json-schema.json"
+  put_present share/doc/rust "$RELEASE"/share/doc/rust/COPYRIGHT*.html
 fi

@@ -12,8 +12,6 @@ if [ -n "${PROFILE:-}" ] && [ ! -f "$PROFILE/merged.profdata" ]; then
   PROFILE=
 fi
 
-# With its own curl, Cargo starts sooner than with the image's and all the libraries that it loads.
-[ -d debian/patches ] || export LIBCURL_NO_PKG_CONFIG=1
 # rustdoc embeds these, and Debian's binary package lacks them.
 for name in LICENSE-APACHE LICENSE-MIT; do
   [ -f "src/librustdoc/html/static/$name.txt" ] || cp -p vendor/rustc-stable-hash-*/"$name" "src/librustdoc/html/static/$name.txt"
