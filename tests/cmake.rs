@@ -56,6 +56,20 @@ fn init_gives_pgo_and_bolt_even_without_install_rules() {
 }
 
 #[test]
+fn only_the_instrumented_build_goes_without_lto_and_its_profile_fits() {
+    let lists = "message(STATUS \"lto=<${CMAKE_INTERPROCEDURAL_OPTIMIZATION}>\")\n";
+    let calc = calc(
+        lists,
+        "{defines: {CMAKE_INTERPROCEDURAL_OPTIMIZATION: true}}",
+    );
+    let ran = calc.run("build calc.yaml --set optimize.bolt=[]").ok();
+    assert!(ran.steps("ran").contains(&"profile-check"));
+    let said =
+        r#"for step in instrument optimize; do "$BUILDER" logs $step | grep -o 'lto=<.*>'; done"#;
+    assert_eq!(calc.sh(said), "lto=<>\nlto=<true>\n");
+}
+
+#[test]
 fn defines_arrive_as_text_and_the_tools_are_the_compilers_own() {
     let lists = r#"install(TARGETS calc describe other)
 file(WRITE ${CMAKE_BINARY_DIR}/seen "${TEXT}\n${LIST}\n${SET}\n${FILE}\n${CMAKE_AR}\n${CMAKE_RANLIB}\n${CMAKE_C_COMPILER_AR}\n${LLVM_PROFDATA}\n")

@@ -3,6 +3,7 @@
 mod bolt_training;
 mod cargo;
 mod cmake;
+mod cmake_entries;
 mod compare;
 mod context_sensitive;
 mod crates;

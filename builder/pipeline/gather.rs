@@ -182,6 +182,7 @@ impl Pipeline<'_> {
             inputs,
             rootfs,
         };
+        plan::check_projects(target, &materials, fetcher.store)?;
         let system = plan::build_system(target, &materials, fetcher)?;
         Ok(Gathered {
             materials,

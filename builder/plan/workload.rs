@@ -1,6 +1,6 @@
 //! The steps that run an entry of `train`, `test` or `benchmark` on an installed tree.
 
-use super::{Planner, workspace};
+use super::{Planner, project, workspace};
 use crate::error::{Error, Result};
 use crate::exec::{Input, Node, Role};
 use crate::recipe::{Work, Workload};
@@ -31,7 +31,7 @@ impl Planner<'_> {
         };
         let script = match entry.work() {
             Ok(Work::Run(script)) => script,
-            Ok(Work::Cargo(_)) => "",
+            Ok(Work::Cargo(_) | Work::Cmake(_)) => "",
             _ => {
                 return Err(Error::usage(format!(
                     "the {kind} entry `{}` has nothing to run",
@@ -46,6 +46,9 @@ impl Planner<'_> {
             .var("BUILDER_PRODUCT_NAME", &*self.target.spec.name);
         if let Some(work) = &entry.cargo {
             command = workspace::command(command, purpose, work);
+        }
+        if let Some(work) = &entry.cmake {
+            command = project::command(command, purpose, work);
         }
         if let Some(prepare) = &entry.prepare {
             *command.files.entry("prepare.sh".to_owned()).or_default() += prepare;
@@ -64,13 +67,14 @@ impl Planner<'_> {
         if reads_source {
             node = node.input("src", Input::Tree(self.materials.source));
         }
-        let node = match (&entry.cargo, &entry.inputs) {
-            (Some(work), names) => {
-                let node = workspace::mount(node, self.materials, work)?;
-                self.with_inputs(node, Some(names.as_ref().unwrap_or(&Vec::new())))
-            }
-            (None, names) => self.with_inputs(node, names.as_ref()),
-        };
+        if let Some(work) = &entry.cargo {
+            node = workspace::mount(node, self.materials, work)?;
+        }
+        if let Some(work) = &entry.cmake {
+            node = project::mount(node, self.materials, work)?;
+        }
+        let none = entry.has_modes().then(Vec::new);
+        let node = self.with_inputs(node, entry.inputs.as_ref().or(none.as_ref()));
         let node = node.hint(
             "Exec format error",
             "start the target's programs as `$RUN \"$PREFIX/bin/NAME$EXE\"`",

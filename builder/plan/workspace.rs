@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Materials, Purpose};
-use crate::error::{Error, Result};
-use crate::exec::{Input, Load, Node};
+use super::{Materials, Purpose, compiling};
+use crate::error::Result;
+use crate::exec::{Load, Node};
 use crate::fetch::crates;
-use crate::recipe::{Mode, Name, Target, WorkspaceWork};
+use crate::recipe::{Name, Target, WorkspaceWork};
 use crate::step::{self, Command};
 use crate::store::{Store, TreeId};
 
@@ -40,46 +40,18 @@ pub fn fetch_crates(
         .collect()
 }
 
-/// A script that calls `functions` of workspace.sh for each mode.
-fn script(work: &WorkspaceWork, functions: &[&str]) -> String {
-    let packages = work
-        .packages
-        .iter()
-        .map(|package| format!("--package={package}"));
-    let features = work
-        .features
-        .iter()
-        .map(|feature| format!("--features={feature}"));
+pub fn command(command: Command, purpose: Purpose, work: &WorkspaceWork) -> Command {
+    let packages = work.packages.iter().map(|it| format!("--package={it}"));
+    let features = work.features.iter().map(|it| format!("--features={it}"));
     let arguments: String = packages
         .chain(features)
         .map(|word| format!(" {}", step::quote(&word)))
         .collect();
-    let calls = |mode: &Mode| {
-        functions
-            .iter()
-            .map(|function| format!("{function} {}{arguments}\n", mode.name()))
-            .collect::<String>()
-    };
-    let calls: String = work.modes.iter().map(calls).collect();
-    format!(". \"$BUILDER_ROOT/step/workspace.sh\"\n{calls}")
-}
-
-/// Adds `run.sh`, and for a benchmark, which has one mode, the untimed `prepare.sh`.
-pub fn command(command: Command, purpose: Purpose, work: &WorkspaceWork) -> Command {
-    let mut command = match purpose {
-        Purpose::Benchmark => command
-            .file("prepare.sh", script(work, &["prepare"]))
-            .file("run.sh", script(work, &["compile"])),
-        Purpose::Test => command.file("run.sh", script(work, &["prepare", "run_tests"])),
-        Purpose::Profile(_) => command.file("run.sh", script(work, &["prepare", "compile"])),
-    };
-    command.env.extend(
-        work.env
-            .iter()
-            .map(|(name, value)| (name.to_string(), value.clone())),
-    );
-    command
-        .file("workspace.sh", include_str!("workspace.sh"))
+    let modes = Vec::from_iter(work.modes.iter().map(|mode| mode.name()));
+    let script = ("workspace.sh", include_str!("workspace.sh"));
+    let command = compiling::command(command, purpose, script, &modes, &arguments);
+    (work.env.iter())
+        .fold(command, |it, (name, value)| it.var(name, value))
         .var("WORKSPACE", step::path(&folder("workspaces", work)))
         .var("CRATES", step::path(&folder("crates", work)))
 }
@@ -91,13 +63,7 @@ fn folder(kind: &str, work: &WorkspaceWork) -> String {
 
 /// Gives a step the workspace, its crates, and cores to compile them on.
 pub fn mount(node: Node, materials: &Materials, work: &WorkspaceWork) -> Result<Node> {
-    let tree = |among: &BTreeMap<Name, TreeId>| {
-        among
-            .get(&work.input)
-            .copied()
-            .map(Input::Tree)
-            .ok_or_else(|| Error::failed(format!("the input `{}` was not fetched", work.input)))
-    };
+    let tree = |among| compiling::fetched(among, &work.input);
     Ok(node
         .load(Load::Heavy)
         .input(&folder("workspaces", work), tree(&materials.inputs)?)

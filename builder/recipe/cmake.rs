@@ -81,21 +81,27 @@ impl<'de> Deserialize<'de> for Define {
 }
 
 impl Cmake {
-    pub(super) fn check(&self, target: &Target) -> Result<()> {
+    /// `place` leads to these keys.
+    pub(super) fn check(&self, target: &Target, place: &[&str]) -> Result<()> {
         let tools = regex::Regex::new(
             r"^(CMAKE_(AR|RANLIB|(C|CXX)_COMPILER(_AR|_RANLIB)?|TOOLCHAIN_FILE)|LLVM_PROFDATA)$",
         )?;
         for (key, value) in &self.defines {
             let error =
-                |message: String| target.error(&["build", "cmake", "defines", key], message);
+                |message: String| target.error(&[place, &["defines", key]].concat(), message);
             let name = key.split(':').next().unwrap_or_default();
             if tools.is_match(name) {
                 return Err(error(format!(
                     "builder chooses `{name}`, so that all tools are the compiler's own"
                 ))
-                .help(
-                    "to take another compiler, with its tools, set `CC` and `CXX` in `build.env`",
-                ));
+                .help(format!(
+                    "to take another compiler, with its tools, set `CC` and `CXX` in `{}.env`",
+                    if place[0] == "build" {
+                        "build"
+                    } else {
+                        "cmake"
+                    }
+                )));
             }
             if name == "CMAKE_INSTALL_PREFIX" || name == "CMAKE_PROJECT_INCLUDE" {
                 return Err(error(format!("builder sets `{name}` itself")));
@@ -112,7 +118,7 @@ impl Cmake {
         }
         match self.targets.iter().find(|name| name.starts_with('-')) {
             Some(name) => Err(target.error(
-                &["build", "cmake", "targets"],
+                &[place, &["targets"]].concat(),
                 format_args!("`{name}` is no name of a target"),
             )),
             None => Ok(()),

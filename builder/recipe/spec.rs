@@ -82,13 +82,13 @@ impl Target {
             build.check(&target)?;
         }
         if let super::BuildSystem::Cmake(cmake) = &target.spec.build.system {
-            cmake.check(&target)?;
+            cmake.check(&target, &["build", "cmake"])?;
         }
         if let super::BuildSystem::Cargo(cargo) = &target.spec.build.system {
             cargo.check(&target)?;
         }
         target.spec.dist.check(&target)?;
-        target.spec.benchmark = super::workspace::one_per_mode(&target)?;
+        target.spec.benchmark = super::modes::one_per_mode(&target)?;
         Ok(target)
     }
 
@@ -147,6 +147,7 @@ impl Target {
             {
                 Work::Run(_) => {}
                 Work::Cargo(work) => work.check(self, list, index)?,
+                Work::Cmake(work) => work.check(self, list, index)?,
                 Work::Profiles(input) => self.check_input(&[list, index, "profiles"], input)?,
             }
         }

@@ -18,6 +18,8 @@ pub struct Workload {
     pub run: Option<String>,
     /// In place of `run`: a workspace for the product, a Rust toolchain, to compile.
     pub cargo: Option<super::WorkspaceWork>,
+    /// In place of `run`: a CMake project for the product, a clang or an lld, to compile and link.
+    pub cmake: Option<super::ProjectWork>,
     /// In `train`, in place of `run`: the input that holds profiles gathered elsewhere, for PGO or for BOLT.
     pub profiles: Option<Name>,
     /// In `train`: left out of BOLT's training, which costs more for each process.
@@ -87,6 +89,7 @@ fn once() -> u8 {
 pub enum Work<'a> {
     Run(&'a str),
     Cargo(&'a super::WorkspaceWork),
+    Cmake(&'a super::ProjectWork),
     Profiles(&'a Name),
 }
 
@@ -106,10 +109,16 @@ impl Workload {
             .filter_map(|(given, key, list)| given.then_some((key, list)))
     }
 
+    /// Whether it has the product compile a project, in one mode or more.
+    pub fn has_modes(&self) -> bool {
+        self.cargo.is_some() || self.cmake.is_some()
+    }
+
     pub fn work(&self) -> Result<Work<'_>, String> {
         super::exactly_one([
             ("run", self.run.as_deref().map(Work::Run)),
             ("cargo", self.cargo.as_ref().map(Work::Cargo)),
+            ("cmake", self.cmake.as_ref().map(Work::Cmake)),
             ("profiles", self.profiles.as_ref().map(Work::Profiles)),
         ])
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Label, Name, Target, Variable, Workload};
+use super::{Label, Name, Target, Variable, modes};
 use crate::error::Result;
 
 /// A Cargo workspace for the product, a Rust toolchain, to compile.
@@ -28,47 +28,8 @@ pub struct WorkspaceWork {
 impl WorkspaceWork {
     pub(super) fn check(&self, target: &Target, list: &str, index: &str) -> Result<()> {
         target.check_input(&[list, index, "cargo", "input"], &self.input)?;
-        let repeats = |(at, mode)| self.modes.iter().take(at).any(|earlier| earlier == mode);
-        if self.modes.is_empty() || self.modes.iter().enumerate().any(repeats) {
-            return Err(target.error(
-                &[list, index, "cargo", "modes"],
-                "`modes` lists one or more modes, each once",
-            ));
-        }
-        Ok(())
+        modes::check(target, &[list, index, "cargo", "modes"], &self.modes)
     }
-}
-
-/// Modes are timed apart, so a benchmark with several becomes one `NAME:MODE` for each.
-pub(super) fn one_per_mode(target: &Target) -> Result<Vec<Workload>> {
-    let mut entries: Vec<Workload> = Vec::new();
-    for (index, entry) in target.spec.benchmark.iter().enumerate() {
-        let error = |message| target.error(&["benchmark", &index.to_string(), "name"], message);
-        let Some(work) = entry.cargo.as_ref().filter(|work| work.modes.len() > 1) else {
-            entries.push(entry.clone());
-            continue;
-        };
-        for &mode in &work.modes {
-            let name: Label = format!("{}:{}", entry.name, mode.name())
-                .try_into()
-                .map_err(error)?;
-            if target.spec.benchmark.iter().any(|other| other.name == name) {
-                return Err(error(format!(
-                    "one of its modes is timed as `{name}`, which is another entry's name"
-                )));
-            }
-            let cargo = Some(WorkspaceWork {
-                modes: vec![mode],
-                ..work.clone()
-            });
-            entries.push(Workload {
-                name,
-                cargo,
-                ..entry.clone()
-            });
-        }
-    }
-    Ok(entries)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -88,7 +88,7 @@ pub(super) fn gain(
         floor: required.is_none().then_some(SLOWEST_ALLOWED),
         ..limits(planner.target)
     };
-    let modes = spec.benchmark.iter().filter(|entry| entry.cargo.is_some());
+    let modes = spec.benchmark.iter().filter(|entry| entry.has_modes());
     let modes = Vec::from_iter(modes.map(|entry| entry.name.to_string()));
     // Another team's build may print another version or other paths, so it only gets a warning.
     let node = timing::node(planner, &sides, Pairing::Stages, limits, against.is_some())?

@@ -78,11 +78,15 @@ pub(super) fn node(
 }
 
 fn turns(spec: &Spec, entry: &Workload) -> Turns {
-    match &entry.cargo {
-        // A slot stands for something that two runs cannot use at once.
-        _ if spec.compare.turns == Some(false) || entry.slot.is_some() => Turns::Never,
-        Some(_) => Turns::EvenIfParallel,
-        None => Turns::IfSerial,
+    let mut modes = entry.cmake.iter().flat_map(|work| &work.modes);
+    // A slot stands for something that two runs cannot use at once.
+    if spec.compare.turns == Some(false) || entry.slot.is_some() {
+        Turns::Never
+    // A linker works in threads, which share one core at a cost.
+    } else if entry.has_modes() && !modes.any(|mode| mode.only_links()) {
+        Turns::EvenIfParallel
+    } else {
+        Turns::IfSerial
     }
 }
 

@@ -2,7 +2,7 @@
 //! None knows which pass asked for it.
 
 mod cargo;
-mod cmake;
+pub(super) mod cmake;
 mod make;
 mod meson;
 mod rustc;

@@ -4,8 +4,8 @@
 use super::{BUILD_AND_CHECK, BuildSystem, Compilation, Compiled, Materials, Planner};
 use crate::error::Result;
 use crate::recipe::{self, System, Target};
-use crate::step;
-use crate::store::Store;
+use crate::step::{self, Command};
+use crate::store::{Store, TreeId};
 
 pub struct Cmake(recipe::Cmake);
 
@@ -16,11 +16,7 @@ impl Cmake {
         materials: &Materials,
         store: &Store,
     ) -> Result<Self> {
-        let file = keys.dir.as_ref().map_or_else(
-            || "CMakeLists.txt".to_owned(),
-            |dir| format!("{dir}/CMakeLists.txt"),
-        );
-        if store.resolve(materials.source, &file)?.is_none() {
+        if let Some(file) = absent_top_file(keys, store, materials.source)? {
             return Err(target
                 .error(
                     &["build", "cmake", "dir"],
@@ -31,28 +27,58 @@ impl Cmake {
         Ok(Self(keys.clone()))
     }
 
-    /// One option on each line.
-    fn defines(&self) -> String {
-        let option = |(name, value): (&recipe::Label, &recipe::Define)| {
-            let items: Vec<String> = value
-                .text()
-                .trim_end_matches('\n')
-                .split(';')
-                .map(with_folder)
-                .collect();
-            format!("-D{name}={}", items.join(";"))
+    /// Counters are placed before LTO would begin, so the profile is the same without it.
+    fn keys(&self, compilation: &Compilation) -> recipe::Cmake {
+        let is_lto = |name: &str| {
+            let switches = ["CMAKE_INTERPROCEDURAL_OPTIMIZATION", "LLVM_ENABLE_LTO"];
+            switches.iter().any(|switch| name.starts_with(switch))
         };
-        Vec::from_iter(self.0.defines.iter().map(option)).join("\n")
+        let mut keys = self.0.clone();
+        if compilation.counts_only {
+            (keys.defines).retain(|name, value| !is_lto(name) || is_false(&value.text()));
+        }
+        keys
     }
 }
 
-/// A path may start at `$SRC/` or `$INPUTS/`, which only the runner knows.
-fn with_folder(item: &str) -> String {
-    match item.split_once('/') {
-        Some(("$SRC", rest)) => step::path(&format!("src/{rest}")),
+/// The constants that CMake's `if` takes for false.
+fn is_false(value: &str) -> bool {
+    ["", "0", "OFF", "NO", "FALSE", "N"].contains(&&*value.to_uppercase())
+}
+
+/// The path of the top CMakeLists.txt, if `tree` lacks it.
+pub fn absent_top_file(
+    keys: &recipe::Cmake,
+    store: &Store,
+    tree: TreeId,
+) -> Result<Option<String>> {
+    let file = keys.dir.as_ref().map_or_else(
+        || "CMakeLists.txt".to_owned(),
+        |dir| format!("{dir}/CMakeLists.txt"),
+    );
+    Ok(store.resolve(tree, &file)?.is_none().then_some(file))
+}
+
+/// Adds `configure.sh`, and `keys` as its variables. `source` is the folder that `$SRC/` stands for.
+pub fn with_configure(command: Command, keys: &recipe::Cmake, source: &str) -> Command {
+    // A path may start at `$SRC/` or `$INPUTS/`, which only the runner knows.
+    let with_folder = |item: &str| match item.split_once('/') {
+        Some(("$SRC", rest)) => step::path(&format!("{source}/{rest}")),
         Some(("$INPUTS", rest)) => step::path(&format!("inputs/{rest}")),
         _ => item.to_owned(),
-    }
+    };
+    let options = keys.defines.iter().map(|(name, value)| {
+        let text = value.text();
+        let items = text.trim_end_matches('\n').split(';').map(with_folder);
+        format!("-D{name}={}", Vec::from_iter(items).join(";"))
+    });
+    let targets = keys.targets.iter().map(|name| &**name);
+    command
+        .file("configure.sh", include_str!("configure.sh"))
+        .file("stage.cmake", include_str!("stage.cmake"))
+        .var("BUILDER_DIR", keys.dir.as_deref().unwrap_or("."))
+        .var("BUILDER_DEFINES", Vec::from_iter(options).join("\n"))
+        .var("BUILDER_TARGETS", Vec::from_iter(targets).join("\n"))
 }
 
 impl BuildSystem for Cmake {
@@ -63,7 +89,6 @@ impl BuildSystem for Cmake {
             // CMake calls lld-link itself, which takes none of clang's flags.
             flags.link = vec!["-Brepro".to_owned()];
         }
-        let targets: Vec<&str> = self.0.targets.iter().map(|name| &**name).collect();
         // CMake's checks see the flags of a plain build, and so agree in all stages.
         let command = planner
             .compile_command(
@@ -72,14 +97,10 @@ impl BuildSystem for Cmake {
                 include_str!("main.sh"),
             )
             .file("script.sh", BUILD_AND_CHECK)
-            .file("configure.sh", include_str!("configure.sh"))
             .file("build.sh", include_str!("build.sh"))
-            .file("stage.cmake", include_str!("stage.cmake"))
             .var("STAGE_CFLAGS", flags.c.join(" "))
-            .var("STAGE_LDFLAGS", flags.link.join(" "))
-            .var("BUILDER_DIR", self.0.dir.as_deref().unwrap_or("."))
-            .var("BUILDER_DEFINES", self.defines())
-            .var("BUILDER_TARGETS", targets.join("\n"));
+            .var("STAGE_LDFLAGS", flags.link.join(" "));
+        let command = with_configure(command, &self.keys(compilation), "src");
         let node = planner
             .compile(compilation, command)
             .hint("Could NOT find|Could not find a package configuration", "`image: {from: llvm, packages: […]}` adds Debian packages, such as a library's `-dev`")
