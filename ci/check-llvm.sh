@@ -5,21 +5,21 @@
 set -euo pipefail
 # shellcheck source=ci/binary.sh
 . "$(dirname "$0")/binary.sh"
-plain=(--set optimize=null --set require=null --set "inputs.ci={path: '$root/ci/llvm'}")
+untimed=(--set 'benchmark=[]' --set require=null --set "inputs.ci={path: '$root/ci/llvm'}" --set 'build.inputs=[ci]')
 
 workloads() {
   echo "Every workload runs, with the image's own lld and clang standing in:"
-  "$BUILDER" build llvm "${plain[@]}" --set 'build={script: mkdir "$OUT/bin"; ln -s /usr/lib/llvm-22/bin/* "$OUT/bin"}' --set 'test=[
-    {name: train, run: "for group in library debug program; do bash $INPUTS/links/train.sh $group; done"},
-    {name: bench, run: "for link in clang-library clang-folded python-debug; do time bash $INPUTS/links/bench.sh $link; done"},
-    {name: compile, run: "bash $INPUTS/links/compile.sh $SRC"},
-    {name: tools, run: "bash $INPUTS/links/test.sh"}]' 2>&1 | grep -v 'outside the tarball'
+  # Each entry is one line. Benchmarks run once, as training.
+  entries=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -vE -- '-suite,|test\.sh|modes: \[release\]' | paste -sd ,)
+  "$BUILDER" build llvm "${untimed[@]}" --set "train=[$entries]" --set 'optimize.bolt=[]' --set build.allocator=null --set 'build.script=
+    mkdir "$OUT/bin"; $CC -O2 $CFLAGS "$INPUTS/ci/stand_in.c" $LDFLAGS -o "$OUT/bin/lld";
+    for name in clang clang++ ld.lld; do ln -s lld "$OUT/bin/$name"; done'
 }
 
 configure() {
-  echo "With offload, the real configuration has both runtimes, and one small library builds and installs:"
-  "$BUILDER" build llvm "${plain[@]}" --set offload=true --set 'test=[]' --set 'build.cmake.targets=[install-LLVMDemangle]' \
-    --set 'build.inputs=[ci]' --set 'build.check=bash "$INPUTS/ci/configured.sh"'
+  echo "With offload, the real configuration has all three runtimes, and one small library builds and installs:"
+  "$BUILDER" build llvm "${untimed[@]}" --set optimize=null --set offload=true --set 'test=[]' --set build.allocator=null \
+    --set 'build.cmake.targets=[install-LLVMDemangle]' --set 'build.check=bash "$INPUTS/ci/configured.sh"'
 }
 
 [ $# -gt 0 ] || set -- workloads configure

@@ -184,6 +184,10 @@ fn an_allocator_replaces_malloc_in_programs_and_never_in_libraries() {
     for allocator in ["jemalloc", "jemalloc-huge-pages", "mimalloc"] {
         project.write("tool.yaml", &recipe.replace("NAME", allocator));
         project.run("build tool.yaml").ok();
+        let name = allocator.trim_end_matches("-huge-pages");
+        let licence =
+            format!("tar xOf dist/*.tar.xz --wildcards '*/share/doc/tool/LICENSE-{name}'");
+        assert!(project.sh(&licence).contains("Copyright"));
     }
     project.edit(
         "tool.yaml",

@@ -75,9 +75,14 @@ impl Task for AddFiles {
 
     fn run(&self, context: &Context) -> Result<TreeId> {
         let mut tree = context.input("installed")?;
-        for key in ["files", "script"] {
-            if let Some(&more) = context.inputs.get(key) {
-                tree = join(context.store, tree, more, &format!("`dist.{key}`"))?;
+        let adders = [
+            ("licence", "the allocator's licence"),
+            ("files", "`dist.files`"),
+            ("script", "`dist.script`"),
+        ];
+        for (input, adder) in adders {
+            if let Some(&more) = context.inputs.get(input) {
+                tree = join(context.store, tree, more, adder)?;
             }
         }
         Ok(tree)

@@ -4,16 +4,19 @@
 use serde_json::{Value, json};
 
 use super::Planner;
+use crate::dist::PickFiles;
 use crate::error::{Error, Result};
 use crate::exec::{Context, Input, NodeId, Role, Task};
 use crate::inspect::{self, Binary};
-use crate::recipe::{Arch, BuildSystem, Malloc, Source, Target};
+use crate::recipe::{Arch, BuildSystem, InnerPath, Malloc, Source, Target};
 use crate::step::{self, Command};
 use crate::store::{TreeBuilder, TreeId};
 use crate::yaml;
 
 /// The folder of a step that holds `liballocator.a`.
 pub const FOLDER: &str = "allocator";
+
+const JEMALLOC_LICENCE: &str = "usr/share/doc/libjemalloc-dev/copyright";
 
 /// What to fetch for `Materials::allocator`.
 pub fn source(target: &Target) -> Result<Option<Source>> {
@@ -23,9 +26,10 @@ pub fn source(target: &Target) -> Result<Option<Source>> {
     };
     let text = match target.spec.build.allocator {
         None => return Ok(None),
-        Some(Malloc::Mimalloc) => "{debian: mimalloc, paths: [include, src]}".to_owned(),
+        Some(Malloc::Mimalloc) => "{debian: mimalloc, paths: [LICENSE, include, src]}".to_owned(),
         Some(Malloc::Jemalloc | Malloc::JemallocHugePages) => {
-            format!("{{deb: 'libjemalloc-dev:{arch}', paths: ['usr/lib/*/libjemalloc_pic.a']}}")
+            let paths = format!("['usr/lib/*/libjemalloc_pic.a', {JEMALLOC_LICENCE}]");
+            format!("{{deb: 'libjemalloc-dev:{arch}', paths: {paths}}}")
         }
     };
     yaml::parse(FOLDER, &text)?.decode().map(Some)
@@ -45,6 +49,27 @@ pub(super) fn library(planner: &mut Planner) -> Option<Input> {
             .add(node.after(planner.prerequisites.clone()))
             .output("out"),
     )
+}
+
+/// Adds the node whose output has the allocator's licence, which must go wherever its code goes.
+pub(super) fn licence(planner: &mut Planner) -> Result<Option<Input>> {
+    let spec = &planner.target.spec;
+    let Some((allocator, source)) = spec.build.allocator.zip(planner.materials.allocator) else {
+        return Ok(None);
+    };
+    let (name, file) = match allocator {
+        Malloc::Mimalloc => ("mimalloc", "LICENSE"),
+        Malloc::Jemalloc | Malloc::JemallocHugePages => ("jemalloc", JEMALLOC_LICENCE),
+    };
+    let path = |text: String| InnerPath::try_from(text).map_err(Error::failed);
+    let installed = path(format!("share/doc/{}/LICENSE-{name}", spec.name))?;
+    let task = PickFiles {
+        files: [(installed, path(file.to_owned())?)].into(),
+        skip_missing: false,
+    };
+    let node = planner.task("allocator-licence", task);
+    let node = planner.add(node.input("source", Input::Tree(source)));
+    Ok(Some(node.output("")))
 }
 
 /// Gives a compilation's command the linker's option.

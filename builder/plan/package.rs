@@ -36,7 +36,7 @@ pub fn pack(
         .chain([shipped])
         .filter_map(|it| it.check)
         .collect();
-    let installed = with_extra_files(planner, shipped.installed.clone(), &checks, goal);
+    let installed = with_extra_files(planner, shipped.installed.clone(), &checks, goal)?;
     let node = match goal.variant.has_tarball() {
         false => planner.task("pack", AsInstalled),
         true => planner.task("pack", Pack { stem: stem.clone() }),
@@ -91,22 +91,28 @@ pub fn pack(
     Ok(package)
 }
 
-/// The installed tree with what `dist.files` and `dist.script` add. Neither is part of a compilation,
-/// so changing them compiles nothing.
+/// The installed tree with what `dist.files` and `dist.script` add, and the allocator's licence.
+/// None is part of a compilation, so changing them compiles nothing.
 fn with_extra_files(
     planner: &mut Planner,
     installed: Input,
     checks: &[NodeId],
     goal: Goal,
-) -> Input {
+) -> Result<Input> {
     let (keys, source) = (&planner.target.spec.dist, planner.materials.source);
-    let is_complete = matches!(goal.variant, Variant::Prebuilt(_));
-    if is_complete || (keys.files.is_empty() && keys.script.is_none()) {
-        return installed;
+    if matches!(goal.variant, Variant::Prebuilt(_)) {
+        return Ok(installed);
+    }
+    let licence = super::allocator::licence(planner)?;
+    if keys.files.is_empty() && keys.script.is_none() && licence.is_none() {
+        return Ok(installed);
     }
     let mut merge = planner
         .task("dist-merge", dist::AddFiles)
         .input("installed", installed.clone());
+    if let Some(licence) = licence {
+        merge = merge.input("licence", licence);
+    }
     if !keys.files.is_empty() {
         let task = dist::PickFiles {
             files: keys.files.clone(),
@@ -137,7 +143,7 @@ fn with_extra_files(
         });
         merge = merge.input("script", planner.add(node).output("out"));
     }
-    planner.add(merge).output("")
+    Ok(planner.add(merge).output(""))
 }
 
 /// Stands in for `Pack`: compressing a toolchain takes longer than most incremental builds.
