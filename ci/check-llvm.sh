@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks recipes/llvm.yaml as far as minutes allow, without compiling lld.
-# The arguments pick among the parts `workloads` and `configure`; without any, both run.
+# Checks recipes/llvm.yaml as far as minutes allow, without compiling clang or lld.
+# The arguments pick among the parts `workloads`, `configure` and `offload`; without any, all run.
 # shellcheck disable=SC2016 # the steps expand these
 set -euo pipefail
 # shellcheck source=ci/binary.sh
@@ -22,11 +22,21 @@ configure() {
     --set 'build.cmake.targets=[install-LLVMDemangle]' --set 'build.check=bash "$INPUTS/ci/configured.sh"'
 }
 
-[ $# -gt 0 ] || set -- workloads configure
+offload() {
+  echo "The image's clang builds the OpenMP and offload runtimes, and a program offloads with them:"
+  "$BUILDER" build llvm "${untimed[@]}" --set optimize=null --set offload=true --set build.allocator=null \
+    --set 'image.packages=[clang-tools-22, libffi-dev, libzstd-dev, llvm-22-dev, llvm-22-tools, python3, zlib1g-dev]' \
+    --set build.cmake.dir=runtimes --set 'build.cmake.targets=[install]' --set build.cmake.defines.LLVM_ENABLE_LTO=null \
+    --set build.cmake.defines.LLVM_ENABLE_RUNTIMES.compiler-rt=false --set build.cmake.defines.LLVM_DIR=/usr/lib/llvm-22/lib/cmake/llvm \
+    --set 'test=[{name: offload, run: bash "$INPUTS/links/openmp.sh" | grep offloaded}]'
+}
+
+[ $# -gt 0 ] || set -- workloads configure offload
 for part; do
   case $part in
   workloads) workloads ;;
   configure) configure ;;
+  offload) offload ;;
   *) echo "there is no part $part" >&2 && exit 2 ;;
   esac
 done

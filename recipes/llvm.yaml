@@ -30,7 +30,7 @@ inputs:
   suites:
     debian: llvm-toolchain-22
     release: trixie
-    paths: [llvm/utils/lit, "lld/test/{lit.*,ELF}", "clang/test/{lit.*,Lexer,Parser,Sema,SemaCXX,SemaTemplate,CodeGenCXX}"]
+    paths: ["llvm/utils/{dtlto,lit}", "lld/test/{lit.*,ELF}", "clang/test/{lit.*,Lexer,Parser,Sema,SemaCXX,SemaTemplate,CodeGenCXX}"]
 
 build:
   allocator: mimalloc
@@ -106,7 +106,7 @@ options:
         - *thin-lto
         - {name: zstd, cmake: {input: zstd, dir: build/cmake, targets: [zstd]}, pgo-only: true}
         - {name: googletest, cmake: {input: googletest}}
-        - {name: fmt, cmake: {input: fmt, targets: [ranges-test, chrono-test], defines: {CMAKE_CXX_STANDARD: 20}}, pgo-only: true}
+        - {name: fmt, cmake: {input: fmt, defines: {CMAKE_CXX_STANDARD: 20, FMT_TEST: false}}}
         - {name: compile, inputs: [links], run: 'bash "$INPUTS/links/compile.sh" "$SRC"'}
       benchmark:
         - *clang-library

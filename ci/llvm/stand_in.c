@@ -1,5 +1,6 @@
 /* Hands a call on to the image's program of the same name. It waits, so that it writes a profile. */
 #include <libgen.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,5 +12,6 @@ int main(int count, char **words) {
     words[0] = path;
     if (fork() == 0) _exit(execv(path, words));
     wait(&status);
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 134;
+    if (WIFSIGNALED(status)) raise(WTERMSIG(status));
+    return WEXITSTATUS(status);
 }

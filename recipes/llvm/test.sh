@@ -16,12 +16,4 @@ for options in -pie -static -Wl,--gc-sections,--icf=all; do
   [ "$(./main)" = "caught 42" ]
 done
 
-runtime=$(find "$PREFIX" -name libomp.so)
-if [ -n "$runtime" ]; then
-  clang -fopenmp -x c - "-Wl,-rpath,${runtime%/*}" -o parallel <<<'
-    int main(void) { int n = 0;
-      #pragma omp parallel num_threads(3) reduction(+ : n)
-      n++;
-      return n != 3; }'
-  ./parallel
-fi
+bash "$(dirname "$0")/openmp.sh"
