@@ -30,7 +30,7 @@ inputs:
   suites:
     debian: llvm-toolchain-22
     release: trixie
-    paths: ["llvm/utils/{dtlto,lit}", "lld/test/{lit.*,ELF}", "clang/test/{lit.*,Lexer,Parser,Sema,SemaCXX,SemaTemplate,CodeGenCXX}"]
+    paths: ["llvm/utils/{dtlto,lit}", lld/test, clang/test]
 
 build:
   allocator: mimalloc
