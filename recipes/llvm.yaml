@@ -132,7 +132,7 @@ options:
           defines: {LLVM_DIR: /usr/lib/llvm-22/lib/cmake/llvm, LLVM_STATIC_LINK_CXX_STDLIB: false}
       train: [*library, *debug, *program]
       benchmark: *time-links
-      test: *test-links
+      test: [*tools]
       # Outside LLVM's own build it is installed as a copy of bin/lld, and not as a link.
       optimize: {bolt: [bin/ld.lld]}
       # The time in that library gains nothing.
