@@ -28,6 +28,7 @@ offload() {
     --set 'image.packages=[clang-tools-22, libffi-dev, libzstd-dev, llvm-22-dev, llvm-22-tools, python3, zlib1g-dev]' \
     --set build.cmake.dir=runtimes --set 'build.cmake.targets=[install]' --set build.cmake.defines.LLVM_ENABLE_LTO=null \
     --set build.cmake.defines.LLVM_ENABLE_RUNTIMES.compiler-rt=false --set build.cmake.defines.LLVM_DIR=/usr/lib/llvm-22/lib/cmake/llvm \
+    --set build.cmake.defines.CMAKE_DISABLE_FIND_PACKAGE_Clang=true \
     --set 'test=[{name: offload, run: bash "$INPUTS/links/openmp.sh" | grep offloaded}]'
 }
 
