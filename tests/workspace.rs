@@ -199,6 +199,29 @@ fn rust_analyzer_finds_the_workspaces_crates_offline() {
 }
 
 #[test]
+fn long_benchmarks_can_go_without_the_warm_up_and_with_three_rounds() {
+    let project = project(
+        "benchmark:
+  - {name: small, cargo: {input: small, modes: [check]}}
+  - {name: script, run: rustc --version}
+compare: {budget: 0.01, rounds: 3, warm-up: false}",
+    );
+    project.edit("tool.yaml", "inputs: {", "inputs: {small: {path: small}, ");
+    project.sh("cargo new --lib --vcs none small; cd small; cargo generate-lockfile");
+    let ran = project
+        .run("compare tool.yaml --set require.speedup=0.000000001")
+        .ok();
+    let comparison = &ran.json["comparisons"][0];
+    assert_eq!(comparison["rounds"], 3);
+    assert_eq!(comparison["benchmarks"][0]["method"], "turns");
+    assert_eq!(comparison["benchmarks"][1]["method"], "wall-time");
+
+    project
+        .run("check tool.yaml --set compare.rounds=2")
+        .fails(2, "from 3 to 20000 rounds");
+}
+
+#[test]
 fn a_toolchain_that_is_slower_in_one_mode_does_not_ship_unasked() {
     let project = project(
         "benchmark: [{name: small, cargo: {input: small, modes: [check, release]}}]\n\

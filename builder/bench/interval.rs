@@ -5,8 +5,8 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// Fewer pairs leave too few degrees of freedom after trimming.
-pub const FEWEST_PAIRS: usize = 6;
+/// With two, an interval would reach dozens of times further than the pairs differ.
+pub const FEWEST_PAIRS: usize = 3;
 
 /// An interval that reaches further from 1 than this says too little to be called "unchanged".
 const VAGUE_BEYOND: f64 = 0.05;
@@ -191,7 +191,7 @@ mod tests {
 
     #[test]
     fn too_few_or_missing_readings_give_no_interval() {
-        assert!(Ratios::new(&[1.0; 5], &[1.0; 5], 0.0).is_none());
+        assert!(Ratios::new(&[1.0; 2], &[1.0; 2], 0.0).is_none());
         assert!(Ratios::new(&[1.0; 6], &[0.0; 6], 0.0).is_none());
         assert!(estimate(&[], 0.05).is_none());
     }

@@ -12,6 +12,8 @@ const MOST_PARALLEL: f64 = 0.05;
 const SHORTEST_SECONDS: f64 = 0.02;
 /// On one core, a wider job would take too long for the budget to hold more than a few rounds.
 const MOST_CORES: f64 = 4.0;
+/// In milliseconds.
+pub const LONGEST_TURN: u32 = 50;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -66,7 +68,7 @@ fn could_suit(sample: &Sample) -> bool {
 
 /// Short enough for dozens in a run, and long enough that refilling the caches costs little.
 pub fn turn_milliseconds(run_seconds: f64) -> u32 {
-    ((run_seconds * 1e3 / 40.0) as u32).clamp(5, 50)
+    ((run_seconds * 1e3 / 40.0) as u32).clamp(5, LONGEST_TURN)
 }
 
 #[cfg(test)]

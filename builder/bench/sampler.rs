@@ -62,12 +62,18 @@ impl Sampler<'_> {
             spent: 0.0,
             rounds_run: 0,
         };
-        let may_improve = session.warm_up()?;
-        let mut rule = Rule::new(self.limits, session.spent);
+        let may_improve = if self.limits.skips_warm_up {
+            session.start_unwatched(self.limits.fewest_rounds())?;
+            false
+        } else {
+            session.warm_up()?
+        };
+        let mut rule = Rule::new(self.limits, session.round_seconds());
         if may_improve && session.spent < QUICK_ROUND_SECONDS.max(CHEAP_WATCH * rule.seconds) {
             session.warm_up()?;
         }
-        let warm = self.starts_cold || session.round_seconds() < CHEAP_WARM_UP * rule.seconds;
+        let warm = !self.limits.skips_warm_up
+            && (self.starts_cold || session.round_seconds() < CHEAP_WARM_UP * rule.seconds);
 
         let (mut previous, mut gave_up_turns) = (None, false);
         let (look, stop) = loop {
@@ -164,6 +170,19 @@ impl<E, T: FnMut(&[Run]) -> Result<Vec<Sample>, E>> Session<'_, T> {
             };
         }
         Ok(may_improve)
+    }
+
+    /// Runs the first rounds that are kept. Only work of a kind that is known to suit turns takes them.
+    fn start_unwatched(&mut self, rounds: usize) -> Result<(), E> {
+        for one in &mut self.series {
+            let how;
+            (one.method, how) = match one.turns {
+                Turns::EvenIfParallel => (Method::Turns, How::Turns(method::LONGEST_TURN)),
+                Turns::IfSerial | Turns::Never => (Method::WallTime, How::Alone),
+            };
+            self.hows.push(how);
+        }
+        self.sample_up_to(rounds, false)
     }
 
     /// False if no benchmark took turns.

@@ -188,6 +188,22 @@ fn equal_builds_rarely_report_a_change_overall_or_in_any_benchmark() {
 }
 
 #[test]
+fn three_rounds_without_a_warm_up_keep_the_risk_and_cost_no_more() {
+    let limits = Limits {
+        rounds: Some(3),
+        skips_warm_up: true,
+        ..Limits::default()
+    };
+    for machine in [QUIET, LAPTOP, SHARED] {
+        let what = "false alarms in three rounds";
+        assert!(rate(what, machine, (3, 60.0), 1.0, limits, reports_any_change) <= 0.05);
+    }
+    let result = simulate(QUIET, (1, 60.0), 1.0, limits, 1);
+    assert_eq!(result.rounds, 3);
+    assert!(result.seconds < 7.0 * 60.0, "{}", result.seconds);
+}
+
+#[test]
 fn a_ten_percent_slowdown_is_found() {
     for machine in [QUIET, LAPTOP, SHARED] {
         for suite in SUITES {
@@ -222,6 +238,8 @@ const GATED: Limits = Limits {
     precision: None,
     threshold: None,
     floor: Some(SLOWEST_ALLOWED),
+    rounds: None,
+    skips_warm_up: false,
 };
 
 fn is_refused(result: &Comparison) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::interval::{Decision, FEWEST_PAIRS, Interval, Verdict};
+use super::interval::{Decision, Interval, Verdict};
 
 /// Without `require.speedup`, a build fails when its whole interval lies below this.
 pub const SLOWEST_ALLOWED: f64 = 0.98;
@@ -15,6 +15,8 @@ pub const SLOWEST_ALLOWED: f64 = 0.98;
 const DEFAULT_ROUNDS: f64 = 40.0;
 const DEFAULT_SECONDS: (f64, f64) = (40.0, 120.0);
 const DEFAULT_PRECISION: f64 = 0.01;
+/// The fewest that leave enough to go by once the fastest and the slowest are trimmed.
+const DEFAULT_FEWEST_ROUNDS: usize = 6;
 
 /// Each look's place in the budget, and its share of the risk.
 const LOOKS: [(f64, f64); 6] = [
@@ -28,7 +30,7 @@ const LOOKS: [(f64, f64); 6] = [
 /// A few rounds can agree by luck, so only the last look may rest on fewer.
 const FEWEST_ROUNDS_TO_STOP_EARLY: usize = 10;
 /// More would gain nothing over the resolution, and bounds memory.
-const MOST_ROUNDS: f64 = 20_000.0;
+pub const MOST_ROUNDS: usize = 20_000;
 /// With the default limits, a clear answer ends sampling from here on.
 const SETTLE_AFTER: f64 = 0.25;
 /// By the clock, "unchanged" is a clear answer only when a change of twice this would have shown.
@@ -45,6 +47,15 @@ pub struct Limits {
     pub threshold: Option<f64>,
     /// Sampling goes on while the speed-up seems to lie below this, until that is beyond doubt.
     pub floor: Option<f64>,
+    /// The rounds that run whatever the budget.
+    pub rounds: Option<usize>,
+    pub skips_warm_up: bool,
+}
+
+impl Limits {
+    pub fn fewest_rounds(&self) -> usize {
+        self.rounds.unwrap_or(DEFAULT_FEWEST_ROUNDS)
+    }
 }
 
 /// Why sampling ended.
@@ -71,12 +82,13 @@ pub struct Rule {
     precision: f64,
     threshold: Option<f64>,
     floor: Option<f64>,
+    fewest_rounds: usize,
     may_settle: bool,
     pub takes_turns: bool,
 }
 
 impl Rule {
-    /// `round_seconds` is what the warm-up round took.
+    /// `round_seconds` is what the first round took.
     pub fn new(limits: Limits, round_seconds: f64) -> Self {
         let default = (DEFAULT_ROUNDS * round_seconds).clamp(DEFAULT_SECONDS.0, DEFAULT_SECONDS.1);
         Self {
@@ -84,6 +96,7 @@ impl Rule {
             precision: limits.precision.unwrap_or(DEFAULT_PRECISION),
             threshold: limits.threshold,
             floor: limits.floor,
+            fewest_rounds: limits.fewest_rounds(),
             takes_turns: false,
             may_settle: limits.budget.is_none() && limits.precision.is_none(),
         }
@@ -94,9 +107,9 @@ impl Rule {
         let done = previous.map_or(0, |look| look.rounds);
         let affordable = |fraction: f64| {
             let more = ((fraction * self.seconds - spent) / round_seconds).max(0.0);
-            (done as f64 + more).min(fraction * MOST_ROUNDS) as usize
+            (done as f64 + more).min(fraction * MOST_ROUNDS as f64) as usize
         };
-        let soonest = FEWEST_ROUNDS_TO_STOP_EARLY.max(done + done / 4);
+        let soonest = (FEWEST_ROUNDS_TO_STOP_EARLY.max(self.fewest_rounds)).max(done + done / 4);
         let first = previous.map_or(0, |look| look.place + 1);
         let mut look = Look {
             place: first,
@@ -109,7 +122,7 @@ impl Rule {
                 break;
             }
             let fewest = if place + 1 == LOOKS.len() {
-                FEWEST_PAIRS.max(done)
+                self.fewest_rounds.max(done)
             } else {
                 soonest
             };
@@ -175,7 +188,7 @@ mod tests {
             assert!((looks.iter().map(|look| look.share).sum::<f64>() - 1.0).abs() < 1e-9);
             assert!(looks.is_sorted_by_key(|look| look.rounds));
             assert!(
-                rounds == FEWEST_PAIRS || rounds as f64 * round_seconds <= 40.0,
+                rounds == DEFAULT_FEWEST_ROUNDS || rounds as f64 * round_seconds <= 40.0,
                 "{looks:?}"
             );
         }
@@ -186,7 +199,7 @@ mod tests {
         assert!(matches!(
             looks(60.0)[..],
             [Look {
-                rounds: FEWEST_PAIRS,
+                rounds: DEFAULT_FEWEST_ROUNDS,
                 ..
             }]
         ));

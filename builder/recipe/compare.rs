@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 
 use super::{Name, Spec, Target, Time, Workload};
+use crate::bench::{FEWEST_PAIRS, MOST_ROUNDS};
 use crate::error::Result;
 
 /// What the product is measured against, and for how long.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Sampling {
     /// The input that holds what is in use today. The headline and the speed gates are then against it.
     pub against: Option<Name>,
@@ -24,6 +25,10 @@ pub struct Sampling {
     pub budget: Option<Time>,
     /// Sampling ends when the overall speed-up is known to within this.
     pub precision: Option<Percent>,
+    /// The rounds that run whatever the budget: 6 by default, and at least 3.
+    pub rounds: Option<usize>,
+    /// `false` spares the round that fills caches and chooses each benchmark's method.
+    pub warm_up: Option<bool>,
 }
 
 impl Sampling {
@@ -80,6 +85,13 @@ impl Target {
             ));
         }
         self.check_sides()?;
+        let rounds = self.spec.compare.rounds;
+        if rounds.is_some_and(|it| !(FEWEST_PAIRS..=MOST_ROUNDS).contains(&it)) {
+            return Err(self.error(
+                &["compare", "rounds"],
+                format_args!("a comparison takes from {FEWEST_PAIRS} to {MOST_ROUNDS} rounds"),
+            ));
+        }
         let wrong = |message: &str| self.error(&["require", "speedup"], message);
         match require.speedup {
             Some(speedup) if !(speedup.is_finite() && speedup > 0.0) => Err(wrong(

@@ -111,6 +111,8 @@ pub fn limits(target: &Target) -> Limits {
     Limits {
         budget: compare.budget.map(|time| time.0),
         precision: compare.precision.map(|percent| percent.share()),
+        rounds: compare.rounds,
+        skips_warm_up: compare.warm_up == Some(false),
         ..Limits::default()
     }
 }
