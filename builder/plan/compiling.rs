@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Purpose;
 use crate::error::{Error, Result};
 use crate::exec::Input;
-use crate::recipe::Name;
+use crate::recipe::{Name, Variable};
 use crate::step::Command;
 use crate::store::TreeId;
 
@@ -18,9 +18,11 @@ pub fn command(
     (name, script): (&str, &str),
     modes: &[&str],
     arguments: &str,
+    env: &BTreeMap<Variable, String>,
 ) -> Command {
     let calling = |functions: &[&str]| {
-        let mut text = format!(". \"$BUILDER_ROOT/step/{name}\"\n");
+        let mut text =
+            format!(". \"$BUILDER_ROOT/step/compiling.sh\"; . \"$BUILDER_ROOT/step/{name}\"\n");
         for mode in modes {
             text.extend(
                 functions
@@ -30,7 +32,10 @@ pub fn command(
         }
         text
     };
-    let command = command.file(name, script);
+    let command = (env.iter())
+        .fold(command, |it, (name, value)| it.var(name, value))
+        .file("compiling.sh", include_str!("compiling.sh"))
+        .file(name, script);
     match purpose {
         Purpose::Benchmark => command
             .file("prepare.sh", calling(&["prepare"]))

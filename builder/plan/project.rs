@@ -31,14 +31,15 @@ pub fn command(command: Command, purpose: Purpose, work: &ProjectWork) -> Comman
     let script = ("project.sh", include_str!("project.sh"));
     // Tells what `prepare` keeps for one entry from what it keeps for another.
     let identity = format!(" {}", Sha256::of(format!("{work:?}")).short());
-    let mut command = compiling::command(command, purpose, script, &modes, &identity)
-        .var("CC", "clang")
-        .var("CXX", "clang++");
+    let linking = work.modes.iter().filter(|mode| mode.only_links());
+    let linking = Vec::from_iter(linking.map(|mode| mode.name()));
+    let mut command =
+        (command.var("CC", "clang").var("CXX", "clang++")).var("LINKING_MODES", linking.join(" "));
     if let Purpose::Profile(_) = purpose {
         // Without this lld ends by `_exit`, and writes no profile.
         command = command.var("LLD_IN_TEST", "1");
     }
-    let command = (work.env.iter()).fold(command, |it, (name, value)| it.var(name, value));
+    let command = compiling::command(command, purpose, script, &modes, &identity, &work.env);
     cmake::with_configure(command, &work.cmake(), &folder(work))
         .var("PROJECT", step::path(&folder(work)))
 }

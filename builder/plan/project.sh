@@ -17,9 +17,7 @@ configure() {
     debug | link) type=Debug ;;
     thin-lto) lto=-flto=thin ;;
   esac
-  # Some projects write into their source.
-  cp -R "$PROJECT/." source
-  chmod -R u+w source
+  copy_input "$PROJECT" source
   SRC=$PWD/source BUILD=$PWD/build OUT=/usr/local STAGE_CFLAGS=$lto STAGE_LDFLAGS=$lto \
     BUILDER_DEFINES=-DCMAKE_BUILD_TYPE=$type$'\n'$BUILDER_DEFINES quietly bash -e -o pipefail "$BUILDER_ROOT/step/configure.sh"
   # Then Ninja's hidden notes, which hold times, count as no results.
@@ -47,33 +45,23 @@ list_links() {
   return 1
 }
 
-prepare() {
-  local kept needed=${CC%% *}
-  case $1 in link | thin-lto) needed=ld.lld ;; esac
-  # Otherwise the image's program of that name would be trained or timed.
-  if [ ! -x "$PREFIX/bin/$needed" ]; then
-    echo "error: the mode \`$1\` of this \`cmake\` entry needs bin/$needed, and the toolchain has none" >&2
-    return 1
-  fi
-  rm -rf source build
-  # Later rounds copy the first one's, which Ninja knows by paths and file times.
-  kept=$HOME/prepared-$(echo "$PREFIX $PWD $*" | cksum | cut -d ' ' -f 1)
-  if [ -d "$kept" ]; then
-    cp -Rp "$kept"/{source,build} .
-    return
-  fi
+only_links() { [[ " $LINKING_MODES " == *" $1 "* ]]; }
+
+set_up() {
   configure "$1"
-  if [ "$needed" = ld.lld ]; then
-    build -d keeprsp
-    list_links "$1"
-  fi
-  mkdir -p "$kept.part"
-  cp -Rp source build "$kept.part/"
-  mv "$kept.part" "$kept"
+  only_links "$1" || return 0
+  build -d keeprsp
+  list_links "$1"
+}
+
+prepare() {
+  if only_links "$1"; then needs ld.lld; else needs "${CC%% *}"; fi
+  rm -rf source build
+  once "$*" source build set_up "$1"
 }
 
 compile() {
-  if [ -f build/links.sh ]; then quietly bash -c 'cd build && sh links.sh'; else build; fi
+  if only_links "$1"; then quietly bash -c 'cd build && sh links.sh'; else build; fi
 }
 
 run_tests() {

@@ -49,9 +49,7 @@ pub fn command(command: Command, purpose: Purpose, work: &WorkspaceWork) -> Comm
         .collect();
     let modes = Vec::from_iter(work.modes.iter().map(|mode| mode.name()));
     let script = ("workspace.sh", include_str!("workspace.sh"));
-    let command = compiling::command(command, purpose, script, &modes, &arguments);
-    (work.env.iter())
-        .fold(command, |it, (name, value)| it.var(name, value))
+    compiling::command(command, purpose, script, &modes, &arguments, &work.env)
         .var("WORKSPACE", step::path(&folder("workspaces", work)))
         .var("CRATES", step::path(&folder("crates", work)))
 }

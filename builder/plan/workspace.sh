@@ -2,13 +2,6 @@
 # Compiles a Cargo workspace with the toolchain under $PREFIX. Defines `prepare MODE`, which is
 # never timed, `compile MODE` and `run_tests MODE`. Each takes Cargo's arguments after the mode.
 
-# Otherwise the image's program of that name would be trained or timed.
-needs() {
-  [ -x "$PREFIX/bin/$1$EXE" ] && return
-  echo "error: this \`cargo\` entry needs bin/$1, and the toolchain has none" >&2
-  exit 1
-}
-
 needs rustc
 # No proxy of rustup's is involved, so rust-toolchain.toml has no say.
 export RUSTC=$PREFIX/bin/rustc$EXE CARGO_HOME=$PWD/cargo-home CARGO_TARGET_DIR=$PWD/target
@@ -44,21 +37,9 @@ analyze() {
   rm analysis.log
 }
 
-copy_workspace() {
-  cp -R "$WORKSPACE/." workspace
-  chmod -R u+w workspace
-}
-
-# Gives a finished build. Later rounds copy the first one's, which Cargo knows by paths and file times.
-build_once() {
-  local kept
-  kept=$HOME/built-$(echo "$PREFIX $PWD $WORKSPACE ${*:2}" | cksum | cut -d ' ' -f 1)
-  if [ -d "$kept" ]; then cp -Rp "$kept"/{workspace,target} .; else copy_workspace; fi
+first_build() {
+  copy_input "$WORKSPACE" workspace
   compile "$@"
-  [ ! -d "$kept" ] || return 0
-  mkdir -p "$kept.part"
-  cp -Rp workspace target "$kept.part/"
-  mv "$kept.part" "$kept"
 }
 
 prepare() {
@@ -69,8 +50,12 @@ prepare() {
     analyze) needs rust-analyzer ;;
   esac
   case $1 in
-    fresh | incremental) build_once "$@" ;;
-    *) copy_workspace ;;
+    fresh | incremental)
+      once "$WORKSPACE ${*:2}" workspace target first_build "$@"
+      # The copy may be another mode's.
+      compile "$@"
+      ;;
+    *) copy_input "$WORKSPACE" workspace ;;
   esac
   [ "$1" = incremental ] || return 0
   # The smallest real edit: one more item in each of the workspace's libraries and programs.
