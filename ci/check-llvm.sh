@@ -10,8 +10,13 @@ untimed=(--set 'benchmark=[]' --set require=null --set "inputs.ci={path: '$root/
 workloads() {
   echo "Every workload runs, with the image's own lld and clang standing in:"
   # Each entry is one line. Benchmarks run once, as training.
-  entries=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -vE -- '-suite,|test\.sh|modes: \[release\]' | paste -sd ,)
-  "$BUILDER" build llvm "${untimed[@]}" --set "train=[$entries]" --set 'optimize.bolt=[]' --set build.allocator=null --set 'build.script=
+  is_test='-suite,|(test|openmp)\.sh|modes: \[release\]'
+  entries=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -vE -- "$is_test" | paste -sd ,)
+  # Debian's clang lacks the warnings on strlcpy.
+  lacking='Sema/builtins.c;Sema/warn-strlcpycat-size.c;SemaCXX/warn-memsize-comparison.cpp'
+  tests=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -E -- "$is_test" | grep -v openmp.sh |
+    sed "s|run: '|&LIT_XFAIL=\"$lacking\" |" | paste -sd ,)
+  "$BUILDER" build llvm "${untimed[@]}" --set "train=[$entries]" --set "test=[$tests]" --set 'optimize.bolt=[]' --set build.allocator=null --set 'build.script=
     mkdir "$OUT/bin"; $CC -O2 $CFLAGS "$INPUTS/ci/stand_in.c" $LDFLAGS -o "$OUT/bin/lld";
     for name in clang clang++ ld.lld; do ln -s lld "$OUT/bin/$name"; done'
 }
@@ -29,7 +34,7 @@ offload() {
     --set build.cmake.dir=runtimes --set 'build.cmake.targets=[install]' --set build.cmake.defines.LLVM_ENABLE_LTO=null \
     --set build.cmake.defines.LLVM_ENABLE_RUNTIMES.compiler-rt=false --set build.cmake.defines.LLVM_DIR=/usr/lib/llvm-22/lib/cmake/llvm \
     --set build.cmake.defines.CMAKE_DISABLE_FIND_PACKAGE_Clang=true \
-    --set 'test=[{name: offload, run: bash "$INPUTS/links/openmp.sh" | grep offloaded}]'
+    --set 'test=[{name: runtimes, run: bash "$INPUTS/links/openmp.sh" threads; bash "$INPUTS/links/openmp.sh" offload}]'
 }
 
 [ $# -gt 0 ] || set -- workloads configure offload

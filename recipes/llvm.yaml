@@ -60,23 +60,18 @@ build:
       LLVM_INCLUDE_EXAMPLES: false
       LLVM_INCLUDE_TESTS: false
 
-x-links:
-  train: &train-links
-    - &library {name: library, inputs: [links, llvm], run: 'bash "$INPUTS/links/train.sh" library'}
-    - &debug {name: debug, inputs: [links, rust, libstdcxx], run: 'bash "$INPUTS/links/train.sh" debug'}
-    - &program {name: program, inputs: [links, llvm, perl], run: 'bash "$INPUTS/links/train.sh" program'}
-    - &thin-lto {name: thin-lto, cmake: {input: zstd, dir: build/cmake, targets: [zstd], modes: [thin-lto]}}
-  benchmark: &time-links
-    - &clang-library {name: clang-library, inputs: [links, clang], run: 'bash "$INPUTS/links/bench.sh" clang-library'}
-    - &clang-folded {name: clang-folded, inputs: [links, clang], run: 'bash "$INPUTS/links/bench.sh" clang-folded'}
-    - &python-debug {name: python-debug, inputs: [links, python], run: 'bash "$INPUTS/links/bench.sh" python-debug'}
-  test: &test-links
-    - &tools {name: tools, inputs: [links], run: 'bash "$INPUTS/links/test.sh"'}
-    - &lld-suite {name: lld-suite, inputs: [lit, suites], run: 'bash "$INPUTS/lit/lit.sh" "$INPUTS/suites" lld ELF'}
-
-train: *train-links
-benchmark: *time-links
-test: *test-links
+train:
+  - &library {name: library, inputs: [links, llvm], run: 'bash "$INPUTS/links/train.sh" library'}
+  - &debug {name: debug, inputs: [links, rust, libstdcxx], run: 'bash "$INPUTS/links/train.sh" debug'}
+  - &program {name: program, inputs: [links, llvm, perl], run: 'bash "$INPUTS/links/train.sh" program'}
+  - &thin-lto {name: thin-lto, cmake: {input: zstd, dir: build/cmake, targets: [zstd], modes: [thin-lto]}}
+benchmark: &time-links
+  - &clang-library {name: clang-library, inputs: [links, clang], run: 'bash "$INPUTS/links/bench.sh" clang-library'}
+  - &clang-folded {name: clang-folded, inputs: [links, clang], run: 'bash "$INPUTS/links/bench.sh" clang-folded'}
+  - &python-debug {name: python-debug, inputs: [links, python], run: 'bash "$INPUTS/links/bench.sh" python-debug'}
+test:
+  - &tools {name: tools, inputs: [links], run: 'bash "$INPUTS/links/test.sh"'}
+  - &lld-suite {name: lld-suite, inputs: [lit, suites], run: 'bash "$INPUTS/lit/lit.sh" "$INPUTS/suites" lld ELF'}
 compare: {against: debian, budget: 5m}
 
 optimize:
@@ -117,8 +112,8 @@ options:
       test:
         - *tools
         - *lld-suite
-        - {name: clang-suite, inputs: [lit, suites], run: 'bash "$INPUTS/lit/lit.sh" "$INPUTS/suites" clang Lexer Parser Sema SemaCXX SemaTemplate CodeGenCXX'}
-        - {name: ninja, cmake: {input: ninja, modes: [release]}}
+        - &clang-suite {name: clang-suite, inputs: [lit, suites], run: 'bash "$INPUTS/lit/lit.sh" "$INPUTS/suites" clang Lexer Parser Sema SemaCXX SemaTemplate CodeGenCXX'}
+        - &ninja {name: ninja, cmake: {input: ninja, modes: [release]}}
   # Minutes in place of hours: only lld's ELF linker is compiled, and it needs Debian's libllvm22.
   standalone:
     # Only so that it wins over that option's keys.
@@ -156,6 +151,12 @@ options:
     implies: [clang]
     set:
       build: {cmake: {dir: llvm, defines: {LLVM_ENABLE_RUNTIMES: {openmp: true}}}}
+      test:
+        - *tools
+        - *lld-suite
+        - *clang-suite
+        - *ninja
+        - &openmp {name: openmp, inputs: [links], run: 'bash "$INPUTS/links/openmp.sh" threads'}
   offload:
     implies: [openmp]
     set:
@@ -165,3 +166,10 @@ options:
             LLVM_ENABLE_RUNTIMES: {offload: true}
             LLVM_TARGETS_TO_BUILD: {AMDGPU: true, NVPTX: true}
             LLVM_DISTRIBUTION_COMPONENTS: {clang-linker-wrapper: true, clang-nvlink-wrapper: true, llvm-offload-binary: true}
+      test:
+        - *tools
+        - *lld-suite
+        - *clang-suite
+        - *ninja
+        - *openmp
+        - {name: offload, inputs: [links], run: 'bash "$INPUTS/links/openmp.sh" offload'}

@@ -5,7 +5,9 @@ set -euo pipefail
 tree=$1 project=$2 here=$PWD
 image=$(dirname "$(readlink -f "$(command -v FileCheck)")")
 
-# Only the back ends that the product has may count as features.
+# The image has back ends that the product lacks, so only the machine's own counts as a feature.
+back_end=X86
+[[ $TARGET != aarch64-* ]] || back_end=AArch64
 mkdir tools test
 ln -s "$image"/* tools/
 ln -sf "$PREFIX"/bin/* tools/
@@ -13,7 +15,7 @@ rm tools/llvm-config
 cat >tools/llvm-config <<END
 #!/bin/sh
 for option; do
-  if [ "\$option" = --targets-built ]; then echo X86; else "$image/llvm-config" "\$option"; fi
+  if [ "\$option" = --targets-built ]; then echo $back_end; else "$image/llvm-config" "\$option"; fi
 done
 END
 chmod +x tools/llvm-config
@@ -38,8 +40,6 @@ sed -E -f <(
 
 # These need c-index-test, which is not shipped.
 skipped='skip-function-bodies.mm|warn-documentation(-unknown-command)?.cpp'
-# Debian's clang lacks the warnings on strlcpy, and the suites must pass on it too: it stands in for the product in checks.
-skipped+='|Sema/(builtins|warn-strlcpycat-size).c$|warn-memsize-comparison.cpp'
 
 folders=("${@:3}")
 python3 "$tree/llvm/utils/lit/lit.py" --succinct --verbose --workers="$JOBS" --filter-out="$skipped" "${folders[@]/#/test/}"

@@ -1,12 +1,13 @@
 #!/bin/bash
-# Runs a program on each of the OpenMP and offload runtimes that the product has.
+# openmp.sh threads|offload: runs a program on the product's OpenMP or offload runtime.
 set -euo pipefail
 runtime=$(find "$PREFIX/" -name libomp.so)
-[ -n "$runtime" ] || exit 0
+[ -n "$runtime" ] || { echo "error: the product has no libomp.so" >&2 && exit 1; }
 header=$(find "$PREFIX/" -name omp.h)
 compile() { clang -fopenmp -I"${header%/*}" -L"${runtime%/*}" "-Wl,-rpath,${runtime%/*}" "$@" main.c -o main; }
 
-cat >main.c <<'SOURCE'
+threads() {
+  cat >main.c <<'SOURCE'
 int main(void) {
   int threads = 0;
 #pragma omp parallel num_threads(3) reduction(+ : threads)
@@ -14,12 +15,14 @@ int main(void) {
   return threads != 3;
 }
 SOURCE
-compile
-./main
+  compile
+  ./main
+}
 
-[ -f "${runtime%/*}/libomptarget.so" ] || exit 0
 # The host as a device of its own, with its own memory.
-cat >main.c <<'SOURCE'
+offload() {
+  [ -f "${runtime%/*}/libomptarget.so" ] || { echo "error: the product has no libomptarget.so" >&2 && exit 1; }
+  cat >main.c <<'SOURCE'
 #include <omp.h>
 int main(void) {
   int sent = 21, doubled = 0, fell_back = 1;
@@ -31,6 +34,8 @@ int main(void) {
   return sent != 21 || doubled != 42 || fell_back;
 }
 SOURCE
-compile -fopenmp-targets="$(clang -dumpmachine)"
-OMP_TARGET_OFFLOAD=mandatory ./main
-echo "offloaded to the host device"
+  compile -fopenmp-targets="$(clang -dumpmachine)"
+  OMP_TARGET_OFFLOAD=mandatory ./main
+}
+
+"$1"

@@ -15,5 +15,3 @@ for options in -pie -static -Wl,--gc-sections,--icf=all; do
   clang++ -O2 -g "--ld-path=$PREFIX/bin/ld.lld" "$options" main.cc -o main
   [ "$(./main)" = "caught 42" ]
 done
-
-bash "$(dirname "$0")/openmp.sh"
