@@ -94,6 +94,29 @@ fn plan_refuses_a_stage_0_and_an_own_llvm_of_other_versions() {
 }
 
 #[test]
+fn the_trees_llvm_is_built_once_a_stage_and_not_for_a_change_to_the_rust_half() {
+    let project = tree(
+        "image: rust\nbuild: {rustc: {llvm: tree}}
+train: [{name: a, run: a}]\noptimize: {pgo: true}",
+    );
+    project.write("tree/src/llvm-project/llvm/CMakeLists.txt", "");
+    let first_step = || {
+        let ran = project.run("plan rust.yaml").ok();
+        let steps = ran.json["steps"].as_array().unwrap().iter();
+        let own =
+            Vec::from_iter(steps.filter(|it| it["name"].as_str().unwrap().ends_with("-llvm")));
+        let names = Vec::from_iter(own.iter().map(|it| it["name"].as_str().unwrap()));
+        assert_eq!(names, ["instrument-llvm", "optimize-llvm"]);
+        own[0]["key"].as_str().unwrap().to_owned()
+    };
+    let key = first_step();
+    project.write("tree/compiler/patched.rs", "");
+    assert_eq!(first_step(), key);
+    project.write("tree/src/llvm-project/llvm/patched.cpp", "");
+    assert_ne!(first_step(), key);
+}
+
+#[test]
 fn the_profile_tool_and_the_headers_follow_an_llvm_that_the_image_lacks() {
     let mut project = tree(
         "image: {from: rust, bare-packages: [llvm-22-dev]}\ninputs: {old: {rust: stable}}

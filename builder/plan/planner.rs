@@ -67,6 +67,11 @@ impl<'a> Planner<'a> {
         *known.or_insert_with(|| self.graph.add(node))
     }
 
+    /// The node of this name, if `add_once` has added it.
+    pub fn added(&self, name: &str) -> Option<NodeId> {
+        self.shared.get(name).copied()
+    }
+
     /// Bash in the target's image, with its tools and the flags of a plain build.
     pub fn command(&self, script: impl Into<String>) -> Command {
         let Rootfs { tree, env, .. } = &self.materials.rootfs;

@@ -82,7 +82,7 @@ impl<'de> Deserialize<'de> for Define {
 
 impl Cmake {
     /// `place` leads to these keys.
-    pub(super) fn check(&self, target: &Target, place: &[&str]) -> Result<()> {
+    pub fn check(&self, target: &Target, place: &[&str]) -> Result<()> {
         let tools = regex::Regex::new(
             r"^(CMAKE_(AR|RANLIB|(C|CXX)_COMPILER(_AR|_RANLIB)?|TOOLCHAIN_FILE)|LLVM_PROFDATA)$",
         )?;

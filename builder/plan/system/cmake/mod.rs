@@ -3,11 +3,12 @@
 
 use super::{BUILD_AND_CHECK, BuildSystem, Compilation, Compiled, Materials, Planner};
 use crate::error::Result;
+use crate::exec::Node;
 use crate::recipe::{self, System, Target};
 use crate::step::{self, Command};
 use crate::store::{Store, TreeId};
 
-pub struct Cmake(recipe::Cmake);
+pub struct Cmake(pub(super) recipe::Cmake);
 
 impl Cmake {
     pub fn new(
@@ -25,6 +26,32 @@ impl Cmake {
                 .help("`build.cmake.dir` names the folder of the top CMakeLists.txt"));
         }
         Ok(Self(keys.clone()))
+    }
+
+    pub(super) fn node(&self, planner: &Planner, compilation: &Compilation) -> Node {
+        let target = planner.target;
+        let mut flags = planner.flags(compilation);
+        if target.triple.system == System::WindowsMsvc {
+            // CMake calls lld-link itself, which takes none of clang's flags.
+            flags.link = vec!["-Brepro".to_owned()];
+        }
+        // CMake's checks see the flags of a plain build, and so agree in all stages.
+        let command = planner
+            .compile_command(
+                compilation,
+                &planner.toolchain.flags(target),
+                include_str!("main.sh"),
+            )
+            .file("script.sh", BUILD_AND_CHECK)
+            .file("build.sh", include_str!("build.sh"))
+            .var("STAGE_CFLAGS", flags.c.join(" "))
+            .var("STAGE_LDFLAGS", flags.link.join(" "));
+        let command = with_configure(command, &self.keys(compilation), "src");
+        planner
+            .compile(compilation, command)
+            .hint("Could NOT find|Could not find a package configuration", "`image: {from: llvm, packages: […]}` adds Debian packages, such as a library's `-dev`")
+            .hint("or higher is required", "`image: host` builds with this machine's CMake")
+            .hint("Build step for .* failed|could not find git for clone", "steps have no network: name the download under `inputs` and `build.inputs`, and define `FETCHCONTENT_SOURCE_DIR_NAME: $INPUTS/name`")
     }
 
     /// Counters are placed before LTO would begin, so the profile is the same without it.
@@ -83,29 +110,7 @@ pub fn with_configure(command: Command, keys: &recipe::Cmake, source: &str) -> C
 
 impl BuildSystem for Cmake {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled> {
-        let target = planner.target;
-        let mut flags = planner.flags(compilation);
-        if target.triple.system == System::WindowsMsvc {
-            // CMake calls lld-link itself, which takes none of clang's flags.
-            flags.link = vec!["-Brepro".to_owned()];
-        }
-        // CMake's checks see the flags of a plain build, and so agree in all stages.
-        let command = planner
-            .compile_command(
-                compilation,
-                &planner.toolchain.flags(target),
-                include_str!("main.sh"),
-            )
-            .file("script.sh", BUILD_AND_CHECK)
-            .file("build.sh", include_str!("build.sh"))
-            .var("STAGE_CFLAGS", flags.c.join(" "))
-            .var("STAGE_LDFLAGS", flags.link.join(" "));
-        let command = with_configure(command, &self.keys(compilation), "src");
-        let node = planner
-            .compile(compilation, command)
-            .hint("Could NOT find|Could not find a package configuration", "`image: {from: llvm, packages: […]}` adds Debian packages, such as a library's `-dev`")
-            .hint("or higher is required", "`image: host` builds with this machine's CMake")
-            .hint("Build step for .* failed|could not find git for clone", "steps have no network: name the download under `inputs` and `build.inputs`, and define `FETCHCONTENT_SOURCE_DIR_NAME: $INPUTS/name`");
+        let node = self.node(planner, compilation);
         Ok(Compiled::by(planner.add(node), compilation))
     }
 }

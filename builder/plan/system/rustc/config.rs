@@ -54,6 +54,10 @@ impl Config {
         lto.unwrap_or("off")
     }
 
+    pub fn llvm(&self, setting: &str) -> Option<&toml::Value> {
+        self.all.get("llvm", setting)
+    }
+
     pub fn unstamped(&self) -> String {
         self.all.0.to_string()
     }

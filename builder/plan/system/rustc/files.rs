@@ -20,6 +20,9 @@ impl Rustc {
             command.var("RUSTC_COMPONENTS", self.components())
         });
         let node = mount(node, "STAGE0", shared.stage0.clone());
+        // A stage 0 that was built here loads it.
+        let llvm = shared.llvm.iter();
+        let node = llvm.fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()));
         let given = self.given.iter();
         let node = given.fold(node, |node, it| mount(node, "RELEASE", Input::Tree(*it)));
         planner.add_once(node.load(Load::Light)).output("out")

@@ -9,21 +9,24 @@ use crate::plan::Materials;
 use crate::recipe::{Llvm, RustcBuild, Target};
 use crate::store::{Store, TreeId};
 
+/// Gives the release of stage 0, where planning knows it.
 pub fn check(
     build: &RustcBuild,
     target: &Target,
     materials: &Materials,
     store: &Store,
-) -> Result<()> {
+) -> Result<Option<String>> {
     let image = materials.rootfs.tree;
-    if let Some((_, release)) = stage0(store, target, build, &materials.inputs, image)? {
-        RustcBuild::check_stage0(target, &release)?;
+    let release = stage0(store, target, build, &materials.inputs, image)?.map(|found| found.1);
+    if let Some(release) = &release {
+        RustcBuild::check_stage0(target, release)?;
     }
 
     if build.llvm == Llvm::Tree && target.spec.optimize.pgo {
         check_own_llvm(target, materials, store)?;
     }
-    check_std_targets(build, target, store, materials.source)
+    check_std_targets(build, target, store, materials.source)?;
+    Ok(release)
 }
 
 /// The image's clang instruments the tree's LLVM, which in turn instruments the Rust half, and one

@@ -11,11 +11,13 @@ mod config;
 mod fetch;
 mod files;
 mod fit;
+mod llvm;
 #[cfg(test)]
 mod tests;
 mod tools;
 
 use config::Config;
+use llvm::OwnLlvm;
 
 use super::{BuildSystem, Compilation, Compiled, Materials, Planner};
 use crate::error::Result;
@@ -43,17 +45,20 @@ pub struct Rustc {
     crates: TreeId,
     /// Stage 0, unless it is the image's compiler.
     given: Option<TreeId>,
+    /// Whether stage 0 is known to be of the tree's version, so that the tree need not be built first.
+    is_stage0_ready: bool,
     suites: Vec<String>,
+    own_llvm: Option<OwnLlvm>,
     /// LLVM's headers, unless they are the image's or the tree's.
     headers: Option<TreeId>,
     /// The source of jemalloc, if the tree's crates have it.
     jemalloc: Option<TreeId>,
 }
 
-/// The nodes that all stages share.
+/// What all the steps of a stage build with.
 struct Shared {
     bootstrap: Input,
-    /// What compilers are built against in place of the image's LLVM, such as the tree's without a profile.
+    /// What stands in place of the image's LLVM.
     llvm: Option<Input>,
     stage0: Input,
 }
@@ -83,15 +88,12 @@ impl Rustc {
                 ),
             ));
         }
-        if build.llvm == Llvm::Tree && !has("src/llvm-project/llvm/CMakeLists.txt")? {
-            return Err(target
-                .error(
-                    &["build", "rustc", "llvm"],
-                    "`llvm` is `tree`, but the source has no src/llvm-project",
-                )
-                .help("use a release tarball, or a git checkout with that submodule"));
-        }
-        fit::check(build, target, materials, store)?;
+        let config = Config::new(build, store, source, target.triple.system)?;
+        let own_llvm = (build.llvm == Llvm::Tree)
+            .then(|| OwnLlvm::new(build, &config, target, store, source))
+            .transpose()?;
+        let release = fit::check(build, target, materials, store)?;
+        let minor = |version: &str| version.split('.').nth(1).map(str::to_owned);
         let suites: Vec<String> = match &build.suites {
             Some(chosen) => chosen.iter().map(ToString::to_string).collect(),
             None => SUITES
@@ -128,7 +130,9 @@ impl Rustc {
         let crates = fetch::crates(store, source, build)?;
         Ok(Self {
             build: build.clone(),
-            config: Config::new(build, store, source, target.triple.system)?,
+            config,
+            is_stage0_ready: release.is_some_and(|release| minor(&release) == minor(&version)),
+            own_llvm,
             suites,
             given,
             headers,
@@ -177,8 +181,10 @@ impl Rustc {
             node = mount(node, "GIVEN", Input::Tree(given));
         }
         let bootstrap = planner.add_once(node).output("out");
-        let llvm = (self.build.llvm == Llvm::Tree)
-            .then(|| self.llvm(planner, &Compilation::baseline(), &bootstrap))
+        // A stage 0 that is built here needs an LLVM before any stage has one, and goes on loading it.
+        let llvm = (self.own_llvm.as_ref())
+            .filter(|_| !self.is_stage0_ready || !is_linux(planner))
+            .map(|own| own.compile(planner, &Compilation::baseline()))
             .or(self.headers.map(Input::Tree));
         let node = self.in_tree(
             planner,
@@ -199,38 +205,25 @@ impl Rustc {
             llvm,
         }
     }
-
-    fn llvm(&self, planner: &mut Planner, compilation: &Compilation, bootstrap: &Input) -> Input {
-        let mut flags = planner.flags(compilation);
-        flags.rust.clear();
-        let cpu = if planner.target.triple.arch == crate::recipe::Arch::X86_64 {
-            "arch"
-        } else {
-            "cpu"
-        };
-        flags.c.extend(
-            self.build
-                .target_cpu
-                .iter()
-                .map(|name| format!("-m{cpu}={name}")),
-        );
-        let node = self.in_tree(
-            planner,
-            &format!("{}-llvm", compilation.name),
-            compilation,
-            &flags,
-            include_str!("steps/llvm.sh"),
-            |command| command,
-        );
-        planner
-            .add_once(mount(node, "GIVEN", bootstrap.clone()))
-            .output("out")
-    }
 }
 
 impl BuildSystem for Rustc {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled> {
-        let shared = self.shared(planner);
+        let mut shared = self.shared(planner);
+        let files = self.files(planner, &shared);
+        // A shared library is chosen when the parts are put together, and costs no compiler.
+        let llvm = match (&self.own_llvm, &self.build.llvm) {
+            (Some(own), _) if is_linux(planner) => {
+                let own = own.compile(planner, compilation);
+                shared.llvm.get_or_insert_with(|| own.clone());
+                Some(own)
+            }
+            (Some(_), _) => shared.llvm.clone(),
+            (None, Llvm::Input(name)) => {
+                planner.materials.inputs.get(name).copied().map(Input::Tree)
+            }
+            (None, _) => None,
+        };
         let compiler = self.compiler(planner, &shared, compilation);
         let interface = Self::interface(planner, compilation.name, compiler);
         let mut parts = vec![("compiler", compiler.output("out"))];
@@ -239,23 +232,11 @@ impl BuildSystem for Rustc {
             parts.push((tool.program.name, built));
         }
         let library = self.library(planner, &shared, compilation, compiler);
-        parts.extend([
-            ("library", library),
-            ("files", self.files(planner, &shared)),
-        ]);
+        parts.extend([("library", library), ("files", files)]);
         // The counts do not depend on it, so another allocator costs no training.
         if !compilation.counts_only {
             parts.extend(self.allocator(planner).map(|it| ("allocator", it)));
         }
-        // A shared library is chosen when the parts are put together, and costs no compiler.
-        let llvm = match &self.build.llvm {
-            Llvm::Image => None,
-            Llvm::Input(name) => planner.materials.inputs.get(name).copied().map(Input::Tree),
-            Llvm::Tree if is_linux(planner) => {
-                Some(self.llvm(planner, compilation, &shared.bootstrap))
-            }
-            Llvm::Tree => shared.llvm,
-        };
 
         let command = planner
             .command(include_str!("steps/assemble.sh"))
@@ -300,8 +281,10 @@ impl BuildSystem for Rustc {
             "PRODUCT",
             product.clone(),
         );
-        let node = shared
-            .llvm
+        // The suites ask it for its version and back ends, and run its FileCheck.
+        let shipped = [Compilation::optimized(), Compilation::plain()];
+        let shipped = (shipped.iter()).find_map(|it| planner.added(&OwnLlvm::step_name(it)));
+        let node = (shared.llvm.or(shipped.map(|it| it.output("out"))))
             .into_iter()
             .fold(node, |node, llvm| mount(node, "LLVM", llvm));
         let node = node.hint(

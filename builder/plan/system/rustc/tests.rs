@@ -161,9 +161,33 @@ fn mac_has_pgo_without_bolt() {
 fn offload_brings_openmp_and_the_trees_llvm_with_its_own_stages() {
     let graph = graph(LINUX, &["offload=true"], &[LLVM, ("tests/ui/a.rs", "")]).unwrap();
     insta::assert_snapshot!(describe(&graph));
-    assert!(variable(&graph, "instrument-llvm", "CXXFLAGS").contains("-fprofile-generate"));
-    assert!(variable(&graph, "optimize-llvm", "CXXFLAGS").contains("-fprofile-use"));
+    assert!(variable(&graph, "instrument-llvm", "STAGE_CFLAGS").contains("-fprofile-generate"));
+    assert!(variable(&graph, "optimize-llvm", "STAGE_CFLAGS").contains("-fprofile-use"));
     assert_eq!(variable(&graph, "suites", "SUITES"), "tests/ui");
+}
+
+#[test]
+fn bootstraps_settings_reach_the_trees_llvm() {
+    let set = [
+        "build.rustc={llvm: tree, target-cpu: x86-64-v3}",
+        "build.rustc.config.llvm={targets: X86, assertions: true, polly: true, cxxflags: -DOURS, build-config: {LLVM_ENABLE_ZLIB: no}}",
+    ];
+    let graph = graph(LINUX, &set, &[LLVM]).unwrap();
+    let of = |stage, name| variable(&graph, &format!("{stage}-llvm"), name);
+    let defines = of("optimize", "BUILDER_DEFINES");
+    for define in [
+        "-DLLVM_TARGETS_TO_BUILD=X86",
+        "-DLLVM_ENABLE_ASSERTIONS=ON",
+        "-DLLVM_ENABLE_PROJECTS=lld;polly",
+        "-DLLVM_ENABLE_ZLIB=no",
+        "-DLLVM_LINK_LLVM_DYLIB=ON",
+        "-DLLVM_ENABLE_LTO=Thin",
+    ] {
+        assert!(defines.lines().any(|line| line == define), "{define}");
+    }
+    assert!(!of("instrument", "BUILDER_DEFINES").contains("LTO"));
+    assert!(of("optimize", "CXXFLAGS").ends_with(" -DOURS"));
+    assert!(of("optimize", "STAGE_CFLAGS").contains("-march=x86-64-v3"));
 }
 
 #[test]
