@@ -93,7 +93,6 @@ impl Rustc {
             .then(|| OwnLlvm::new(build, &config, target, store, source))
             .transpose()?;
         let release = fit::check(build, target, materials, store)?;
-        let minor = |version: &str| version.split('.').nth(1).map(str::to_owned);
         let suites: Vec<String> = match &build.suites {
             Some(chosen) => chosen.iter().map(ToString::to_string).collect(),
             None => SUITES
@@ -131,7 +130,7 @@ impl Rustc {
         Ok(Self {
             build: build.clone(),
             config,
-            is_stage0_ready: release.is_some_and(|release| minor(&release) == minor(&version)),
+            is_stage0_ready: release.is_some_and(|it| RustcBuild::is_of_tree(target, &it)),
             own_llvm,
             suites,
             given,
