@@ -88,6 +88,7 @@ fn the_product_trains_on_a_project_and_passes_its_tests() {
 fn each_mode_times_its_own_work_and_no_other() {
     // The second `prepare` is that of a later round.
     let script = r#"export PROJECT=$INPUTS/team BUILDER_DIR=top BUILDER_DEFINES=-DANSWER=42 BUILDER_TARGETS=app
+        export LINKING_MODES="link thin-lto"
         mkdir -p root/step; cp "$INPUTS"/scripts/* root/step; export BUILDER_ROOT=$PWD/root
         . root/step/project.sh
         for mode in debug release link thin-lto; do
@@ -98,7 +99,7 @@ fn each_mode_times_its_own_work_and_no_other() {
     let project = project(ALL, &format!("test: {entries}"));
     let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/builder/plan");
     project.sh(&format!(
-        "mkdir scripts; cp '{scripts}'/{{project.sh,system/cmake/{{configure.sh,stage.cmake}}}} scripts"
+        "mkdir scripts; cp '{scripts}'/{{compiling.sh,project.sh,system/cmake/{{configure.sh,stage.cmake}}}} scripts"
     ));
     project.edit(
         "tool.yaml",

@@ -5,8 +5,7 @@
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-/// With two, an interval would reach dozens of times further than the pairs differ.
-pub const FEWEST_PAIRS: usize = 3;
+use crate::recipe::FEWEST_ROUNDS;
 
 /// An interval that reaches further from 1 than this says too little to be called "unchanged".
 const VAGUE_BEYOND: f64 = 0.05;
@@ -88,7 +87,7 @@ impl Ratios {
             .zip(new)
             .map(|(old, new)| (old / new).ln())
             .collect();
-        if ratios.len() < FEWEST_PAIRS || !ratios.iter().all(|ratio| ratio.is_finite()) {
+        if ratios.len() < FEWEST_ROUNDS || !ratios.iter().all(|ratio| ratio.is_finite()) {
             return None;
         }
         let kept = middle(&ratios);

@@ -15,11 +15,11 @@ mod stopping;
 mod task;
 
 pub use comparison::{Comparison, Contrast, Measured, Pairing};
-pub use interval::{Decision, FEWEST_PAIRS, Interval, Verdict};
+pub use interval::{Decision, Interval, Verdict};
 pub use method::{Method, Turns};
 pub use output::{OutputCheck, SameOutput};
 pub use sample::Metric;
-pub use stopping::{Limits, MOST_ROUNDS, SLOWEST_ALLOWED, Stop};
+pub use stopping::{Limits, SLOWEST_ALLOWED, Stop};
 pub use task::{Compare, Entry, side_input};
 
 pub const STOPWATCH_SOURCE: &str = concat!(

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::interval::{Decision, Interval, Verdict};
+use crate::recipe::MOST_ROUNDS;
 
 /// Without `require.speedup`, a build fails when its whole interval lies below this.
 pub const SLOWEST_ALLOWED: f64 = 0.98;
@@ -29,8 +30,6 @@ const LOOKS: [(f64, f64); 6] = [
 ];
 /// A few rounds can agree by luck, so only the last look may rest on fewer.
 const FEWEST_ROUNDS_TO_STOP_EARLY: usize = 10;
-/// More would gain nothing over the resolution, and bounds memory.
-pub const MOST_ROUNDS: usize = 20_000;
 /// With the default limits, a clear answer ends sampling from here on.
 const SETTLE_AFTER: f64 = 0.25;
 /// By the clock, "unchanged" is a clear answer only when a change of twice this would have shown.

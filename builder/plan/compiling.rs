@@ -21,8 +21,7 @@ pub fn command(
     env: &BTreeMap<Variable, String>,
 ) -> Command {
     let calling = |functions: &[&str]| {
-        let mut text =
-            format!(". \"$BUILDER_ROOT/step/compiling.sh\"; . \"$BUILDER_ROOT/step/{name}\"\n");
+        let mut text = format!(". \"$BUILDER_ROOT/step/{name}\"\n");
         for mode in modes {
             text.extend(
                 functions

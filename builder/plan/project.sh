@@ -1,6 +1,9 @@
 # shellcheck shell=bash
 # Compiles and links the CMake project $PROJECT with the clang and lld under $PREFIX.
 
+# shellcheck source=builder/plan/compiling.sh
+. "$BUILDER_ROOT/step/compiling.sh"
+
 # clang looks here for its linker and archiver before it looks beside itself.
 export COMPILER_PATH=$PREFIX/bin CMAKE_BUILD_PARALLEL_LEVEL=$JOBS
 [ ! -x "$PREFIX/bin/ld.lld" ] || export LDFLAGS="${LDFLAGS:-} -fuse-ld=lld"

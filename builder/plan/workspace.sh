@@ -2,6 +2,9 @@
 # Compiles a Cargo workspace with the toolchain under $PREFIX. Defines `prepare MODE`, which is
 # never timed, `compile MODE` and `run_tests MODE`. Each takes Cargo's arguments after the mode.
 
+# shellcheck source=builder/plan/compiling.sh
+. "$BUILDER_ROOT/step/compiling.sh"
+
 needs rustc
 # No proxy of rustup's is involved, so rust-toolchain.toml has no say.
 export RUSTC=$PREFIX/bin/rustc$EXE CARGO_HOME=$PWD/cargo-home CARGO_TARGET_DIR=$PWD/target

@@ -7,8 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_with::DeserializeFromStr;
 
 use super::{Name, Spec, Target, Time, Workload};
-use crate::bench::{FEWEST_PAIRS, MOST_ROUNDS};
 use crate::error::Result;
+
+/// With two, an interval would reach dozens of times further than the rounds differ.
+pub const FEWEST_ROUNDS: usize = 3;
+/// More would gain nothing over the resolution, and this bounds memory.
+pub const MOST_ROUNDS: usize = 20_000;
 
 /// What the product is measured against, and for how long.
 #[serde_with::skip_serializing_none]
@@ -86,10 +90,10 @@ impl Target {
         }
         self.check_sides()?;
         let rounds = self.spec.compare.rounds;
-        if rounds.is_some_and(|it| !(FEWEST_PAIRS..=MOST_ROUNDS).contains(&it)) {
+        if rounds.is_some_and(|it| !(FEWEST_ROUNDS..=MOST_ROUNDS).contains(&it)) {
             return Err(self.error(
                 &["compare", "rounds"],
-                format_args!("a comparison takes from {FEWEST_PAIRS} to {MOST_ROUNDS} rounds"),
+                format_args!("a comparison takes from {FEWEST_ROUNDS} to {MOST_ROUNDS} rounds"),
             ));
         }
         let wrong = |message: &str| self.error(&["require", "speedup"], message);

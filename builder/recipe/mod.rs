@@ -38,7 +38,7 @@ pub use build::*;
 pub use cargo::*;
 pub use changes::SCHEMA;
 pub use cmake::*;
-pub use compare::{Percent, Sampling};
+pub use compare::{FEWEST_ROUNDS, MOST_ROUNDS, Percent, Sampling};
 pub use dist::*;
 pub use image::*;
 pub use make::*;

@@ -21,6 +21,8 @@ from binary import ROOT, binary
 Json = dict[str, Any]
 # A later revision of what the recipe trains on.
 WORKSPACE = {"ripgrep": "14.1.1"}
+# 201 crates, and never trained on. Its release build takes too long to repeat.
+LARGE = {"mdbook": "0.4.52"}
 # The first three are the recipe's benchmarks. The others had no part in choosing its training.
 UNSEEN = {"itertools": "0.14.0", "nom": "8.0.0", "rayon": "1.11.0", "jiff": "0.2.15", "winnow": "0.7.13"}
 
@@ -69,11 +71,12 @@ class Run:
     def first(self) -> Json:
         return self.build("dist")
 
-    def compare(self, crates: dict[str, str], *arguments: str) -> None:
-        """Prints a comparison on `crates`, with the first build's profiles."""
+    def compare(self, crates: dict[str, str], *arguments: str, without: str = "") -> None:
+        """Prints a comparison on `crates`, in all modes but `without`."""
         self.first()
-        entries = [{"name": name, "cargo": {"input": f"timed-{name}", "modes": self.modes}} for name in crates]
-        words = [str(binary()), "compare", "rustc", "--profiles", "dist", "--budget", self.budget, *arguments]
+        modes = [mode for mode in self.modes if mode != without]
+        entries = [{"name": name, "cargo": {"input": f"timed-{name}", "modes": modes}} for name in crates]
+        words = [str(binary()), "compare", "rustc", "--budget", self.budget, *arguments]
         words += setting("benchmark", entries) + setting("dist", None) + setting("require.speedup", 0.01)
         for name, version in crates.items():
             words += setting(f"inputs.timed-{name}", {"crate": name, "version": version})
@@ -124,6 +127,10 @@ def workspace(run: Run) -> None:
     run.compare(WORKSPACE)
 
 
+def large(run: Run) -> None:
+    run.compare(LARGE, *setting("compare.rounds", 3), *setting("compare.warm-up", False), without="release")
+
+
 def newer_processors(run: Run) -> None:
     run.compare(WORKSPACE | UNSEEN, *setting("build.rustc.target-cpu", "x86-64-v3"))
 
@@ -136,7 +143,7 @@ def retrain(run: Run) -> None:
 
 
 def main() -> None:
-    all_parts: list[Callable[[Run], object]] = [build, rustup, unseen, workspace, retrain, newer_processors]
+    all_parts: list[Callable[[Run], object]] = [build, rustup, unseen, workspace, large, retrain, newer_processors]
     parts = {part.__name__.replace("_", "-"): part for part in all_parts}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path, help="a folder for the store and the results")
