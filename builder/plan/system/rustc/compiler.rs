@@ -22,7 +22,8 @@ impl Rustc {
     /// The flags that wrapper.sh gives the crates of the compiler and of the tools.
     pub(super) fn flags(&self, planner: &Planner, compilation: &Compilation) -> Flags {
         let mut rust = compilation.flags.rust.clone();
-        let cpu = self.build.target_cpu.iter();
+        // The counts fit without it, so builds for several processors share one training.
+        let cpu = (self.build.target_cpu.iter()).filter(|_| !compilation.counts_only);
         rust.extend(cpu.map(|cpu| format!("-Ctarget-cpu={cpu}")));
         if is_linux(planner) {
             rust.extend(DIRECT_CALLS.map(str::to_owned));

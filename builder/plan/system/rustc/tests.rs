@@ -208,6 +208,16 @@ fn another_libllvm_allocator_or_target_and_other_components_leave_the_compilers_
 }
 
 #[test]
+fn another_processor_needs_no_new_training() {
+    let usual = graph(LINUX, &[], &[]).unwrap();
+    let newer = graph(LINUX, &["build.rustc.target-cpu=x86-64-v3"], &[]).unwrap();
+    let changed = changed(&usual, &newer);
+    assert!(changed.iter().all(|name| name.starts_with("optimize-")));
+    let flags = variable(&newer, "optimize-compiler", "RUSTFLAGS");
+    assert!(flags.contains("-Ctarget-cpu=x86-64-v3"));
+}
+
+#[test]
 fn an_input_can_be_stage_0() {
     let has_given = |set| {
         let graph = graph(LINUX, set, &[]).unwrap();
