@@ -210,7 +210,7 @@ impl BuildSystem for Rustc {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled> {
         let mut shared = self.shared(planner);
         let files = self.files(planner, &shared);
-        // A shared library is chosen when the parts are put together, and costs no compiler.
+        // The library that ships. An input's joins when the parts are put together, and costs no compiler.
         let llvm = match (&self.own_llvm, &self.build.llvm) {
             (Some(own), _) if is_linux(planner) => {
                 let own = own.compile(planner, compilation);
