@@ -51,6 +51,7 @@ def pack(tarball: Path, component: str, root: Path, files: list[Path]) -> None:
     top = tarball.name.removesuffix(".tar.gz")
     listing = "".join(f"file:{file.relative_to(root)}\n" for file in files)
     notes = {"rust-installer-version": "3\n", "components": f"{component}\n", f"{component}/manifest.in": listing}
+    folders: set[Path] = set()
     # rustup refuses links and pax headers.
     with (
         gzip.GzipFile(tarball, "wb", compresslevel=1, mtime=0) as packed,
@@ -59,6 +60,13 @@ def pack(tarball: Path, component: str, root: Path, files: list[Path]) -> None:
 
         def add(path: str, content: bytes, mode: int) -> None:
             member = tarfile.TarInfo(f"{top}/{path}")
+            # On one core, rustup makes no folder that the tarball does not list.
+            for folder in reversed(Path(member.name).parents[:-1]):
+                if folder not in folders:
+                    folders.add(folder)
+                    entry = tarfile.TarInfo(str(folder))
+                    entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+                    tar.addfile(entry)
             member.size, member.mode = len(content), mode
             tar.addfile(member, io.BytesIO(content))
 
