@@ -39,6 +39,7 @@ struct Session<'a, T> {
     time: T,
     spent: f64,
     rounds_run: usize,
+    gave_up_turns: bool,
 }
 
 impl Sampler<'_> {
@@ -61,6 +62,7 @@ impl Sampler<'_> {
             time,
             spent: 0.0,
             rounds_run: 0,
+            gave_up_turns: false,
         };
         let may_improve = if self.limits.skips_warm_up {
             session.start_unwatched(self.limits.fewest_rounds())?;
@@ -75,17 +77,10 @@ impl Sampler<'_> {
         let warm = !self.limits.skips_warm_up
             && (self.starts_cold || session.round_seconds() < CHEAP_WARM_UP * rule.seconds);
 
-        let (mut previous, mut gave_up_turns) = (None, false);
+        let mut previous = None;
         let (look, stop) = loop {
             let look = rule.next_look(previous, session.spent, session.round_seconds());
-            match session.sample_up_to(look.rounds, warm) {
-                // The sides may want one port or one lock. A fault of the product's own will show again.
-                Err(_) if previous.is_none() && session.give_up_turns() => {
-                    gave_up_turns = true;
-                    continue;
-                }
-                other => other?,
-            }
+            session.sample_up_to(look.rounds, warm)?;
             rule.takes_turns = session.hows.iter().all(|how| matches!(how, How::Turns(_)));
             let Some(overall) = self.judged(&session.series, look.share) else {
                 return Ok(None);
@@ -101,7 +96,12 @@ impl Sampler<'_> {
             }
         }
 
-        let Session { series, spent, .. } = session;
+        let Session {
+            series,
+            spent,
+            gave_up_turns,
+            ..
+        } = session;
         let mut comparison =
             Comparison::new(self.sides, self.pairing, &series, look.share, spent, stop);
         if let Some(comparison) = comparison.as_mut().filter(|_| gave_up_turns) {
@@ -164,10 +164,7 @@ impl<E, T: FnMut(&[Run]) -> Result<Vec<Sample>, E>> Session<'_, T> {
             let one = &mut self.series[index];
             one.method = one.turns.choose(watched);
             may_improve |= one.turns.deserves_another_look(watched);
-            self.hows[index] = match one.method {
-                Method::WallTime => How::Alone,
-                Method::Turns => How::Turns(method::turn_milliseconds(watched[0].cpu)),
-            };
+            self.hows[index] = How::of(one.method, method::turn_milliseconds(watched[0].cpu));
         }
         Ok(may_improve)
     }
@@ -175,33 +172,82 @@ impl<E, T: FnMut(&[Run]) -> Result<Vec<Sample>, E>> Session<'_, T> {
     /// Runs the first rounds that are kept. Only work of a kind that is known to suit turns takes them.
     fn start_unwatched(&mut self, rounds: usize) -> Result<(), E> {
         for one in &mut self.series {
-            let how;
-            (one.method, how) = match one.turns {
-                Turns::EvenIfParallel => (Method::Turns, How::Turns(method::LONGEST_TURN)),
-                Turns::IfSerial | Turns::Never => (Method::WallTime, How::Alone),
+            one.method = match one.turns {
+                Turns::EvenIfParallel => Method::Turns,
+                Turns::IfSerial | Turns::Never => Method::WallTime,
             };
-            self.hows.push(how);
+            self.hows.push(How::of(one.method, method::LONGEST_TURN));
         }
         self.sample_up_to(rounds, false)
     }
 
     /// False if no benchmark took turns.
     fn give_up_turns(&mut self) -> bool {
-        let took_turns = self.hows.iter().any(|how| *how != How::Alone);
+        self.gave_up_turns = self.hows.iter().any(|how| *how != How::Alone);
         self.hows.fill(How::Alone);
         for one in &mut self.series {
             one.method = Method::WallTime;
         }
-        took_turns
+        self.gave_up_turns
     }
 
     fn sample_up_to(&mut self, rounds: usize, warm: bool) -> Result<(), E> {
         let done = self.series.first().map_or(0, |one| one.samples[0].len());
-        if rounds > done {
-            for (run, sample) in self.run(usize::from(warm), rounds - done)? {
-                self.series[run.benchmark].samples[run.side].push(sample);
-            }
+        if rounds <= done {
+            return Ok(());
+        }
+        let (untimed, timed) = (usize::from(warm), rounds - done);
+        let batch = match self.run(untimed, timed) {
+            // The sides may want one port or one lock. A fault of the product's own will show again.
+            // Samples of two methods must not mix, so only the first batch may change it.
+            Err(_) if done == 0 && self.give_up_turns() => self.run(untimed, timed)?,
+            other => other?,
+        };
+        for (run, sample) in batch {
+            self.series[run.benchmark].samples[run.side].push(sample);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Without a warm-up, on a timer that fails every batch in turns but the first `good` ones.
+    fn failing_in_turns(mut good: usize) -> Result<Option<Comparison>, ()> {
+        let sampler = Sampler {
+            sides: &[String::new(), String::new()],
+            pairing: Pairing::Stages,
+            limits: Limits {
+                skips_warm_up: true,
+                ..Limits::default()
+            },
+            starts_cold: false,
+        };
+        let series = Series {
+            primary: true,
+            turns: Turns::EvenIfParallel,
+            ..Series::default()
+        };
+        let mut noise = Rng::with_seed(1);
+        sampler.sample(vec![series], &mut Rng::with_seed(2), |runs| {
+            if runs[0].how != How::Alone {
+                good = good.checked_sub(1).ok_or(())?;
+            }
+            let samples = runs.iter().map(|_| Sample {
+                wall: 1.0 + noise.f64(),
+                elapsed: 0.1,
+                ..Sample::default()
+            });
+            Ok(samples.collect())
+        })
+    }
+
+    #[test]
+    fn the_clock_replaces_turns_only_while_no_sample_is_kept() {
+        let warnings = failing_in_turns(0).unwrap().unwrap().warnings;
+        assert!(warnings.iter().any(|it| it.contains("took turns")));
+        assert!(failing_in_turns(1).is_err());
     }
 }

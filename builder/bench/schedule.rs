@@ -3,6 +3,8 @@
 
 use fastrand::Rng;
 
+use super::method::Method;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
     pub benchmark: usize,
@@ -19,6 +21,15 @@ pub enum How {
     Watched,
     /// Beside the other sides, in turns of this many milliseconds.
     Turns(u32),
+}
+
+impl How {
+    pub fn of(method: Method, turn_milliseconds: u32) -> Self {
+        match method {
+            Method::WallTime => Self::Alone,
+            Method::Turns => Self::Turns(turn_milliseconds),
+        }
+    }
 }
 
 /// The order is random, so that nothing periodic can favour a side, and
