@@ -13,6 +13,7 @@ pub struct Compilation {
     pub flags: Flags,
     /// Further inputs, by their folder under the step's root.
     pub mounts: BTreeMap<String, Input>,
+    /// They win over those of `build.env`.
     pub variables: BTreeMap<&'static str, String>,
     /// Checks that must have passed before it starts.
     pub after: Vec<NodeId>,
@@ -70,6 +71,8 @@ pub struct Compiled {
     pub unstripped: Option<Input>,
     /// Those that need a profile of their own.
     pub programs: Vec<Program>,
+    /// What `BuildSystem::own_tests` needs of it, and does not ship.
+    pub for_tests: Option<Input>,
 }
 
 /// A Rust program that works far less than the rest of the product. In one profile with the rest,
@@ -92,6 +95,7 @@ impl Compiled {
             records: compilation.is_recorded.then(|| node.output("records")),
             unstripped: None,
             programs: Vec::new(),
+            for_tests: None,
         }
     }
 }

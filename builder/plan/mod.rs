@@ -154,7 +154,7 @@ pub fn plan(
             let node = planner.workload(Purpose::Test, entry, product, |command| command)?;
             layout.gates.push(planner.add(node));
         }
-        let suites = system.own_tests(planner, &layout.product);
+        let suites = system.own_tests(planner, &layout.product, layout.shipped.for_tests.clone());
         layout.gates.extend(suites);
     }
     if goal.benchmarks && goal.variant.passes() > 0 {

@@ -67,11 +67,6 @@ impl<'a> Planner<'a> {
         *known.or_insert_with(|| self.graph.add(node))
     }
 
-    /// The node of this name, if `add_once` has added it.
-    pub fn added(&self, name: &str) -> Option<NodeId> {
-        self.shared.get(name).copied()
-    }
-
     /// Bash in the target's image, with its tools and the flags of a plain build.
     pub fn command(&self, script: impl Into<String>) -> Command {
         let Rootfs { tree, env, .. } = &self.materials.rootfs;
@@ -138,7 +133,8 @@ impl<'a> Planner<'a> {
             let command_with = self.toolchain.family.record(command);
             command = command_with.output("RECORDS", "records");
         }
-        let command = flags.export(command, |name| build.env.get(name));
+        let own = |name: &str| compilation.variables.get(name).or(build.env.get(name));
+        let command = flags.export(command, own);
         allocator::link(command, self.target)
             .var("SRC", step::path("src"))
             .output("OUT", "out")

@@ -83,12 +83,23 @@ impl<'de> Deserialize<'de> for Define {
 impl Cmake {
     /// `place` leads to these keys.
     pub fn check(&self, target: &Target, place: &[&str]) -> Result<()> {
+        self.check_defines(target, &[place, &["defines"]].concat())?;
+        match self.targets.iter().find(|name| name.starts_with('-')) {
+            Some(name) => Err(target.error(
+                &[place, &["targets"]].concat(),
+                format_args!("`{name}` is no name of a target"),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// `place` leads to the map in which they were typed.
+    pub fn check_defines(&self, target: &Target, place: &[&str]) -> Result<()> {
         let tools = regex::Regex::new(
             r"^(CMAKE_(AR|RANLIB|(C|CXX)_COMPILER(_AR|_RANLIB)?|TOOLCHAIN_FILE)|LLVM_PROFDATA)$",
         )?;
         for (key, value) in &self.defines {
-            let error =
-                |message: String| target.error(&[place, &["defines", key]].concat(), message);
+            let error = |message: String| target.error(&[place, &[key]].concat(), message);
             let name = key.split(':').next().unwrap_or_default();
             if tools.is_match(name) {
                 return Err(error(format!(
@@ -116,12 +127,6 @@ impl Cmake {
                 )));
             }
         }
-        match self.targets.iter().find(|name| name.starts_with('-')) {
-            Some(name) => Err(target.error(
-                &[place, &["targets"]].concat(),
-                format_args!("`{name}` is no name of a target"),
-            )),
-            None => Ok(()),
-        }
+        Ok(())
     }
 }

@@ -92,6 +92,8 @@ pub struct Product {
     pub instrumented: Option<Input>,
     /// The node whose output is a `Coverage`, if the benchmarks ran on that tree.
     pub coverage: Option<NodeId>,
+    /// See `Compiled::for_tests`.
+    pub for_tests: Option<Input>,
     /// The profile that it was compiled with.
     compiled_with: Option<Input>,
     /// See `Compiled::unstripped`.
@@ -124,6 +126,7 @@ impl Product {
                 .map(|(name, value)| (name.clone(), step::display(value)))
                 .collect(),
             unstripped: compiled.unstripped.clone(),
+            for_tests: compiled.for_tests.clone(),
             ..Self::given(label, compiled.installed.clone())
         }
     }
@@ -139,6 +142,7 @@ impl Product {
             profile_use: None,
             instrumented: None,
             coverage: None,
+            for_tests: None,
             compiled_with: None,
             unstripped: None,
         }

@@ -25,7 +25,12 @@ pub trait BuildSystem: Send + Sync {
     fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Result<Compiled>;
 
     /// Adds a node that runs the project's own suites on the unpacked tarball, if it can.
-    fn own_tests(&self, _planner: &mut Planner, _product: &Input) -> Option<NodeId> {
+    fn own_tests(
+        &self,
+        _planner: &mut Planner,
+        _product: &Input,
+        _for_tests: Option<Input>,
+    ) -> Option<NodeId> {
         None
     }
 }

@@ -2,13 +2,13 @@
 //! the top directory, since many projects overwrite `CMAKE_C_FLAGS`.
 
 use super::{BUILD_AND_CHECK, BuildSystem, Compilation, Compiled, Materials, Planner};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::Node;
 use crate::recipe::{self, System, Target};
 use crate::step::{self, Command};
 use crate::store::{Store, TreeId};
 
-pub struct Cmake(pub(super) recipe::Cmake);
+pub struct Cmake(recipe::Cmake);
 
 impl Cmake {
     pub fn new(
@@ -17,15 +17,25 @@ impl Cmake {
         materials: &Materials,
         store: &Store,
     ) -> Result<Self> {
-        if let Some(file) = absent_top_file(keys, store, materials.source)? {
-            return Err(target
-                .error(
-                    &["build", "cmake", "dir"],
-                    format_args!("the source has no {file}"),
-                )
-                .help("`build.cmake.dir` names the folder of the top CMakeLists.txt"));
+        Self::of(keys.clone(), store, materials.source, |file| {
+            let place = ["build", "cmake", "dir"];
+            target
+                .error(&place, format_args!("the source has no {file}"))
+                .help("`build.cmake.dir` names the folder of the top CMakeLists.txt")
+        })
+    }
+
+    /// The project in `tree`. `absent` gets the path of the top file, if that is missing.
+    pub(super) fn of(
+        keys: recipe::Cmake,
+        store: &Store,
+        tree: TreeId,
+        absent: impl FnOnce(&str) -> Error,
+    ) -> Result<Self> {
+        match absent_top_file(&keys, store, tree)? {
+            Some(file) => Err(absent(&file)),
+            None => Ok(Self(keys)),
         }
-        Ok(Self(keys.clone()))
     }
 
     pub(super) fn node(&self, planner: &Planner, compilation: &Compilation) -> Node {

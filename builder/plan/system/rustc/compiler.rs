@@ -19,11 +19,15 @@ pub(super) fn proves_use(planner: &Planner, compilation: &Compilation) -> bool {
 }
 
 impl Rustc {
+    /// A stage's `target-cpu`. The counts fit without it, so builds for several processors share one training.
+    pub(super) fn processor(&self, compilation: &Compilation) -> Option<&str> {
+        (self.build.target_cpu.as_deref()).filter(|_| !compilation.counts_only)
+    }
+
     /// The flags that wrapper.sh gives the crates of the compiler and of the tools.
     pub(super) fn flags(&self, planner: &Planner, compilation: &Compilation) -> Flags {
         let mut rust = compilation.flags.rust.clone();
-        // The counts fit without it, so builds for several processors share one training.
-        let cpu = (self.build.target_cpu.iter()).filter(|_| !compilation.counts_only);
+        let cpu = self.processor(compilation);
         rust.extend(cpu.map(|cpu| format!("-Ctarget-cpu={cpu}")));
         if is_linux(planner) {
             rust.extend(DIRECT_CALLS.map(str::to_owned));
@@ -66,8 +70,7 @@ impl Rustc {
             )
         });
         let node = mount(node, "STAGE0", shared.stage0.clone());
-        let llvm = shared.llvm.iter();
-        llvm.fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()))
+        mount(node, "LLVM", shared.llvm.clone())
     }
 
     /// Its output `out` has `rustc` and the driver, and `parts` what later steps go on from.

@@ -21,10 +21,8 @@ impl Rustc {
         });
         let node = mount(node, "STAGE0", shared.stage0.clone());
         // A stage 0 that was built here loads it.
-        let llvm = shared.llvm.iter();
-        let node = llvm.fold(node, |node, llvm| mount(node, "LLVM", llvm.clone()));
-        let given = self.given.iter();
-        let node = given.fold(node, |node, it| mount(node, "RELEASE", Input::Tree(*it)));
+        let node = mount(node, "LLVM", shared.llvm.clone());
+        let node = mount(node, "RELEASE", self.given.map(Input::Tree));
         planner.add_once(node.load(Load::Light)).output("out")
     }
 
@@ -39,8 +37,7 @@ impl Rustc {
             command = command.file("huge_pages.c", include_str!("steps/huge_pages.c"));
         }
         let node = planner.step("jemalloc", command.output("OUT", "out"));
-        let source = self.jemalloc.iter();
-        let node = source.fold(node, |node, it| mount(node, "CRATE", Input::Tree(*it)));
+        let node = mount(node, "CRATE", self.jemalloc.map(Input::Tree));
         let node = node.after(planner.prerequisites.clone());
         Some(planner.add_once(node).output("out"))
     }

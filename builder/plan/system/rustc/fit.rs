@@ -4,29 +4,27 @@
 use regex::Regex;
 
 use crate::error::{Result, suggest};
-use crate::image::{llvm_of_image, stage0};
+use crate::image::llvm_of_image;
 use crate::plan::Materials;
 use crate::recipe::{Llvm, RustcBuild, Target};
 use crate::store::{Store, TreeId};
 
-/// Gives the release of stage 0, where planning knows it.
+/// `stage0` is its release, where planning knows it.
 pub fn check(
     build: &RustcBuild,
+    stage0: Option<&str>,
     target: &Target,
     materials: &Materials,
     store: &Store,
-) -> Result<Option<String>> {
-    let image = materials.rootfs.tree;
-    let release = stage0(store, target, build, &materials.inputs, image)?.map(|found| found.1);
-    if let Some(release) = &release {
+) -> Result<()> {
+    if let Some(release) = stage0 {
         RustcBuild::check_stage0(target, release)?;
     }
 
     if build.llvm == Llvm::Tree && target.spec.optimize.pgo {
         check_own_llvm(target, materials, store)?;
     }
-    check_std_targets(build, target, store, materials.source)?;
-    Ok(release)
+    check_std_targets(build, target, store, materials.source)
 }
 
 /// The image's clang instruments the tree's LLVM, which in turn instruments the Rust half, and one

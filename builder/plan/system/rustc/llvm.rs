@@ -7,11 +7,11 @@ use toml::Value;
 
 use super::config::Config;
 use crate::error::{Error, Result};
-use crate::exec::{Action, Input, Node};
+use crate::exec::{Input, Node};
 use crate::plan::Planner;
 use crate::plan::compilation::Compilation;
 use crate::plan::system::cmake::Cmake;
-use crate::recipe::{self, Arch, Define, RustcBuild, Target};
+use crate::recipe::{self, Arch, Define, Target};
 use crate::store::{Store, TreeId};
 
 /// Each define with the setting that changes it, if any, and its default. These are bootstrap's, but
@@ -53,27 +53,11 @@ pub struct OwnLlvm {
     source: TreeId,
     cmake: Cmake,
     flags: Vec<(&'static str, String)>,
-    /// The option of the C compiler for `target-cpu`.
-    cpu: Option<String>,
 }
 
 impl OwnLlvm {
-    pub fn new(
-        build: &RustcBuild,
-        config: &Config,
-        target: &Target,
-        store: &Store,
-        tree: TreeId,
-    ) -> Result<Self> {
-        let source = match store.subtree(tree, "src/llvm-project")? {
-            Some(source) if store.lookup(source, "llvm/CMakeLists.txt")?.is_some() => source,
-            _ => {
-                let message = "`llvm` is `tree`, but the source has no src/llvm-project";
-                return Err(target
-                    .error(&["build", "rustc", "llvm"], message)
-                    .help("use a release tarball, or a git checkout with that submodule"));
-            }
-        };
+    pub fn new(config: &Config, target: &Target, store: &Store, tree: TreeId) -> Result<Self> {
+        let place = ["build", "rustc", "config", "llvm", "build-config"];
         let defines = defines(config, target)
             .into_iter()
             .map(|(name, value)| Ok((name.try_into()?, Define::Text(value))));
@@ -81,44 +65,49 @@ impl OwnLlvm {
             dir: Some("llvm".to_owned().try_into().map_err(Error::failed)?),
             targets: Vec::new(),
             defines: (defines.collect::<Result<_, String>>())
-                .map_err(|cause| target.error(&["build", "rustc", "config"], cause))?,
+                .map_err(|cause| target.error(&place, cause))?,
         };
-        keys.check(target, &["build", "rustc", "config"])?;
-        let option = match target.triple.arch {
-            Arch::X86_64 => "arch",
-            _ => "cpu",
+        keys.check_defines(target, &place)?;
+        let absent = || {
+            let message = "`llvm` is `tree`, but the source has no src/llvm-project";
+            target
+                .error(&["build", "rustc", "llvm"], message)
+                .help("use a release tarball, or a git checkout with that submodule")
         };
+        let source = (store.subtree(tree, "src/llvm-project")?).ok_or_else(absent)?;
         let flags = FLAGS.iter().filter_map(|&(setting, variable)| {
-            config.llvm(setting).map(|value| (variable, text(value)))
+            let own = target.spec.build.env.get(variable).cloned();
+            let words = own.into_iter().chain([text(config.llvm(setting)?)]);
+            Some((variable, Vec::from_iter(words).join(" ")))
         });
         Ok(Self {
             source,
-            cmake: Cmake(keys),
+            cmake: Cmake::of(keys, store, source, |_| absent())?,
             flags: flags.collect(),
-            cpu: (build.target_cpu.as_ref()).map(|name| format!("-m{option}={name}")),
         })
     }
 
-    pub fn step_name(compilation: &Compilation) -> String {
-        format!("{}-llvm", compilation.name)
-    }
-
     /// The installed LLVM and lld of a stage.
-    pub fn compile(&self, planner: &mut Planner, compilation: &Compilation) -> Input {
+    pub fn compile(
+        &self,
+        planner: &mut Planner,
+        compilation: &Compilation,
+        processor: Option<&str>,
+    ) -> Input {
         let mut own = Compilation {
             is_checked: false,
             ..compilation.clone()
         };
-        own.flags.c.extend(self.cpu.clone());
-        let mut node = Node {
-            name: Self::step_name(compilation),
+        let option = match planner.target.triple.arch {
+            Arch::X86_64 => "arch",
+            _ => "cpu",
+        };
+        (own.flags.c).extend(processor.map(|name| format!("-m{option}={name}")));
+        own.variables.extend(self.flags.clone());
+        let node = Node {
+            name: format!("{}-llvm", compilation.name),
             ..self.cmake.node(planner, &own)
         };
-        if let Action::Run(command) = &mut node.action {
-            for (variable, words) in &self.flags {
-                *command.env.entry((*variable).to_owned()).or_default() += &format!(" {words}");
-            }
-        }
         let node = node.input("src", Input::Tree(self.source));
         planner.add_once(node).output("out")
     }

@@ -23,6 +23,7 @@ use super::{BuildSystem, Compilation, Compiled, Materials, Planner};
 use crate::error::Result;
 use crate::exec::{Input, Load, Node, NodeId};
 use crate::fetch::Fetcher;
+use crate::image;
 use crate::plan::compilation::Flags;
 use crate::recipe::{Llvm, RustcBuild, Stage0, System, Target};
 use crate::step::{self, Command};
@@ -90,9 +91,17 @@ impl Rustc {
         }
         let config = Config::new(build, store, source, target.triple.system)?;
         let own_llvm = (build.llvm == Llvm::Tree)
-            .then(|| OwnLlvm::new(build, &config, target, store, source))
+            .then(|| OwnLlvm::new(&config, target, store, source))
             .transpose()?;
-        let release = fit::check(build, target, materials, store)?;
+        let stage0 = image::stage0(
+            store,
+            target,
+            build,
+            &materials.inputs,
+            materials.rootfs.tree,
+        )?;
+        let release = stage0.map(|(_, release)| release);
+        fit::check(build, release.as_deref(), target, materials, store)?;
         let suites: Vec<String> = match &build.suites {
             Some(chosen) => chosen.iter().map(ToString::to_string).collect(),
             None => SUITES
@@ -168,7 +177,7 @@ impl Rustc {
 
     fn shared(&self, planner: &mut Planner) -> Shared {
         let none = &Flags::default();
-        let mut node = self.in_tree(
+        let node = self.in_tree(
             planner,
             "bootstrap",
             &Compilation::baseline(),
@@ -176,14 +185,16 @@ impl Rustc {
             include_str!("steps/bootstrap.sh"),
             |command| command.var("BOOTSTRAP_TOML", ""),
         );
-        if let Some(given) = self.given {
-            node = mount(node, "GIVEN", Input::Tree(given));
-        }
+        let node = mount(node, "GIVEN", self.given.map(Input::Tree));
         let bootstrap = planner.add_once(node).output("out");
         // A stage 0 that is built here needs an LLVM before any stage has one, and goes on loading it.
+        let first = Compilation {
+            name: "stage0",
+            ..Compilation::baseline()
+        };
         let llvm = (self.own_llvm.as_ref())
             .filter(|_| !self.is_stage0_ready || !is_linux(planner))
-            .map(|own| own.compile(planner, &Compilation::baseline()))
+            .map(|own| own.compile(planner, &first, None))
             .or(self.headers.map(Input::Tree));
         let node = self.in_tree(
             planner,
@@ -193,11 +204,8 @@ impl Rustc {
             include_str!("steps/stage0.sh"),
             |command| command,
         );
-        let node = llvm
-            .iter()
-            .fold(mount(node, "GIVEN", bootstrap.clone()), |node, llvm| {
-                mount(node, "LLVM", llvm.clone())
-            });
+        let node = mount(node, "GIVEN", bootstrap.clone());
+        let node = mount(node, "LLVM", llvm.clone());
         Shared {
             stage0: planner.add_once(node).output("out"),
             bootstrap,
@@ -213,7 +221,7 @@ impl BuildSystem for Rustc {
         // The library that ships. An input's joins when the parts are put together, and costs no compiler.
         let llvm = match (&self.own_llvm, &self.build.llvm) {
             (Some(own), _) if is_linux(planner) => {
-                let own = own.compile(planner, compilation);
+                let own = own.compile(planner, compilation, self.processor(compilation));
                 shared.llvm.get_or_insert_with(|| own.clone());
                 Some(own)
             }
@@ -245,18 +253,23 @@ impl BuildSystem for Rustc {
         let node = (parts.into_iter()).fold(node, |node, (name, part)| {
             node.input(&format!("parts/{name}"), part)
         });
-        let node = (llvm.into_iter()).fold(node, |node, llvm| mount(node, "LLVM", llvm));
-        let node = planner.add(node.load(Load::Light));
+        let node = planner.add(mount(node, "LLVM", llvm).load(Load::Light));
         Ok(Compiled {
             installed: node.output("out"),
             records: compiler::proves_use(planner, compilation).then(|| compiler.output("records")),
             profiled: (self.build.llvm != Llvm::Tree).then(|| compiler.output("out/lib")),
             programs: self.tools().map(|tool| tool.program).collect(),
+            for_tests: shared.llvm,
             ..Compiled::by(compiler, compilation)
         })
     }
 
-    fn own_tests(&self, planner: &mut Planner, product: &Input) -> Option<NodeId> {
+    fn own_tests(
+        &self,
+        planner: &mut Planner,
+        product: &Input,
+        built_llvm: Option<Input>,
+    ) -> Option<NodeId> {
         if self.suites.is_empty() {
             return None;
         }
@@ -281,12 +294,7 @@ impl BuildSystem for Rustc {
             product.clone(),
         );
         // The suites ask it for its version and back ends, and run its FileCheck.
-        let shipped = [Compilation::optimized(), Compilation::plain()];
-        let shipped = (shipped.iter()).find_map(|it| planner.added(&OwnLlvm::step_name(it)));
-        let node = (shared.llvm.or(shipped.map(|it| it.output("out"))))
-            .into_iter()
-            .fold(node, |node, llvm| mount(node, "LLVM", llvm));
-        let node = node.hint(
+        let node = mount(node, "LLVM", built_llvm.or(shared.llvm)).hint(
             r"^Some tests failed|^test result: FAILED",
             "`build.rustc.skip` leaves out a test that cannot pass here: `{tests/ui/NAME.rs: the reason}`",
         );
@@ -302,8 +310,11 @@ fn is_linux(planner: &Planner) -> bool {
     planner.target.triple.system == System::Linux
 }
 
-/// Gives a step an input, and its path in `variable`.
-fn mount(mut node: Node, variable: &str, input: Input) -> Node {
+/// Gives a step the input, if there is one, and its path in `variable`.
+fn mount(mut node: Node, variable: &str, input: impl Into<Option<Input>>) -> Node {
+    let Some(input) = input.into() else {
+        return node;
+    };
     let folder = variable.to_lowercase();
     if let crate::exec::Action::Run(command) = &mut node.action {
         command.env.insert(variable.to_owned(), step::path(&folder));

@@ -170,6 +170,7 @@ fn offload_brings_openmp_and_the_trees_llvm_with_its_own_stages() {
 fn bootstraps_settings_reach_the_trees_llvm() {
     let set = [
         "build.rustc={llvm: tree, target-cpu: x86-64-v3}",
+        "build.env.CXXFLAGS=-DEVERYWHERE",
         "build.rustc.config.llvm={targets: X86, assertions: true, polly: true, cxxflags: -DOURS, build-config: {LLVM_ENABLE_ZLIB: no}}",
     ];
     let graph = graph(LINUX, &set, &[LLVM]).unwrap();
@@ -186,7 +187,7 @@ fn bootstraps_settings_reach_the_trees_llvm() {
         assert!(defines.lines().any(|line| line == define), "{define}");
     }
     assert!(!of("instrument", "BUILDER_DEFINES").contains("LTO"));
-    assert!(of("optimize", "CXXFLAGS").ends_with(" -DOURS"));
+    assert!(of("optimize", "CXXFLAGS").starts_with("-DEVERYWHERE -DOURS"));
     assert!(of("optimize", "STAGE_CFLAGS").contains("-march=x86-64-v3"));
 }
 
@@ -209,12 +210,28 @@ fn another_libllvm_allocator_or_target_and_other_components_leave_the_compilers_
 
 #[test]
 fn another_processor_needs_no_new_training() {
-    let usual = graph(LINUX, &[], &[]).unwrap();
-    let newer = graph(LINUX, &["build.rustc.target-cpu=x86-64-v3"], &[]).unwrap();
-    let changed = changed(&usual, &newer);
-    assert!(changed.iter().all(|name| name.starts_with("optimize-")));
-    let flags = variable(&newer, "optimize-compiler", "RUSTFLAGS");
-    assert!(flags.contains("-Ctarget-cpu=x86-64-v3"));
+    for llvm in ["build.rustc.llvm=official", "build.rustc.llvm=tree"] {
+        let usual = graph(LINUX, &[llvm], &[LLVM]).unwrap();
+        let newer = graph(LINUX, &[llvm, "build.rustc.target-cpu=x86-64-v3"], &[LLVM]).unwrap();
+        let changed = changed(&usual, &newer);
+        assert!(
+            changed.iter().all(|name| name.starts_with("optimize-")),
+            "{changed:?}"
+        );
+        let flags = variable(&newer, "optimize-compiler", "RUSTFLAGS");
+        assert!(flags.contains("-Ctarget-cpu=x86-64-v3"));
+    }
+}
+
+#[test]
+fn a_define_that_builder_chooses_is_refused_where_it_was_typed() {
+    let set = [
+        "build.rustc={llvm: tree, config: {llvm: {targets: X86}}}",
+        "build.rustc.config.llvm.build-config.CMAKE_AR=ar",
+    ];
+    let error = graph(LINUX, &set, &[LLVM]).err().unwrap().to_string();
+    assert!(error.contains("builder chooses `CMAKE_AR`"), "{error}");
+    assert!(error.contains("build-config.CMAKE_AR=ar"), "{error}");
 }
 
 #[test]
