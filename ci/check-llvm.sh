@@ -11,10 +11,11 @@ workloads() {
   echo "Every workload runs, with the image's own lld and clang standing in:"
   # Each entry is one line. Benchmarks run once, as training.
   is_test='-suite,|(test|openmp)\.sh|modes: \[release\]'
-  entries=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -vE -- "$is_test" | paste -sd ,)
+  all=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml")
+  entries=$(grep -vE -- "$is_test" <<<"$all" | paste -sd ,)
   # Debian's clang lacks the warnings on strlcpy.
   lacking='Sema/builtins.c;Sema/warn-strlcpycat-size.c;SemaCXX/warn-memsize-comparison.cpp'
-  tests=$(grep -oE '\{name: .*\}$' "$root/recipes/llvm.yaml" | grep -E -- "$is_test" | grep -v openmp.sh |
+  tests=$(grep -E -- "$is_test" <<<"$all" | grep -v openmp.sh |
     sed "s|run: '|&LIT_XFAIL=\"$lacking\" |" | paste -sd ,)
   "$BUILDER" build llvm "${untimed[@]}" --set "train=[$entries]" --set "test=[$tests]" --set 'optimize.bolt=[]' --set build.allocator=null --set 'build.script=
     mkdir "$OUT/bin"; $CC -O2 $CFLAGS "$INPUTS/ci/stand_in.c" $LDFLAGS -o "$OUT/bin/lld";
